@@ -1,0 +1,62 @@
+"""Times our calls beside the peers', and prints the rows of one Markdown table."""
+
+import gc
+import subprocess
+import sys
+import time
+import warnings
+
+HEADER = "| Work | Ours | Beside | Ratio |\n|---|---|---|---|"
+
+
+def seconds(call, budget=2.0):
+    """The best of as many runs as fit in `budget` seconds, after the first unless it is slow."""
+    times = []
+    while not times or (sum(times) < budget and len(times) < 100):
+        gc.collect()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            start = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def duration(value):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if value >= size or unit == "µs":
+            return f"{value / size:.3g} {unit}"
+
+
+def compare(work, ours, peers, budget=2.0):
+    """`ours` and `peers` map names to calls. A ratio is a peer's time over our slowest."""
+    our_times = {name: seconds(call, budget) for name, call in ours.items()}
+    peer_times = {name: seconds(call, budget) for name, call in peers.items()}
+    slowest = max(our_times.values())
+    report(
+        work,
+        "<br>".join(f"{name} {duration(value)}".strip() for name, value in our_times.items()),
+        "<br>".join(f"{name} {duration(value)}" for name, value in peer_times.items()),
+        "<br>".join(f"{value / slowest:.1f}×" for value in peer_times.values()),
+    )
+
+
+def report(work, ours, beside="", ratio=""):
+    print(f"| {work} | {ours} | {beside} | {ratio} |", flush=True)
+
+
+def peak_heap(arguments):
+    """Seconds and peak anonymous memory in GB of a fresh Python process. Linux only.
+
+    Mapped files are left out: the system drops their pages whenever it needs the room.
+    """
+    start, peak = time.perf_counter(), 0
+    process = subprocess.Popen([sys.executable, *map(str, arguments)])
+    while process.poll() is None:
+        with open(f"/proc/{process.pid}/status") as status:
+            sizes = [int(line.split()[1]) for line in status if line.startswith("RssAnon")]
+        peak = max([peak, *sizes])
+        time.sleep(0.01)
+    if process.returncode:
+        raise RuntimeError(f"{arguments} failed")
+    return time.perf_counter() - start, peak * 1024 / 1e9

@@ -1,0 +1,88 @@
+"""Leak-free categorical encoders as Polars lazy plans. Importing this registers `.catenc`."""
+
+from importlib import import_module
+
+from polars_catenc import namespace as namespace
+from polars_catenc.api import encode, fit, fit_encode
+from polars_catenc.encoders import (
+    GLMM,
+    WOE,
+    BackwardDifference,
+    Bayesian,
+    Binary,
+    CatBoost,
+    Count,
+    Frequency,
+    Hash,
+    Helmert,
+    JamesStein,
+    LeaveOneOut,
+    MEstimate,
+    OneHot,
+    Ordinal,
+    Polynomial,
+    Quantile,
+    Sigmoid,
+    Sum,
+    Target,
+)
+from polars_catenc.encoders.base import Encoder
+from polars_catenc.errors import CatencError, DataError, FormatError, SchemaError
+from polars_catenc.fitted.encoder import FittedEncoder, load
+from polars_catenc.schemes import KFold, Ordered, PointInTime
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "GLMM",
+    "WOE",
+    "BackwardDifference",
+    "Bayesian",
+    "Binary",
+    "CatBoost",
+    "CatencError",
+    "Count",
+    "DataError",
+    "Encoder",
+    "FittedEncoder",
+    "FormatError",
+    "Frequency",
+    "Hash",
+    "Helmert",
+    "JamesStein",
+    "KFold",
+    "LeaveOneOut",
+    "MEstimate",
+    "OneHot",
+    "Ordered",
+    "Ordinal",
+    "PointInTime",
+    "Polynomial",
+    "Quantile",
+    "SchemaError",
+    "Sigmoid",
+    "Sum",
+    "Target",
+    "encode",
+    "fit",
+    "fit_encode",
+    "load",
+]
+
+# These need NumPy and more, so they load on first use.
+_MODULES = {
+    "Auto": "auto",
+    "audit": "exploring",
+    "benchmark": "benchmarking",
+    "bin_levels": "binning",
+    "describe": "exploring",
+    "impute": "imputation",
+    "optimal_bins": "binning",
+    "scan": "files",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

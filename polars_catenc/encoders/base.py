@@ -1,0 +1,207 @@
+"""What all encoders share, and the two families: formulas and codings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+
+import polars as pl
+
+from polars_catenc.encoders.moments import Moments, Summary
+from polars_catenc.errors import CatencError, require_choice, require_number
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Columns = str | pl.Expr | tuple[str, ...] | Iterable[str | tuple[str, ...] | pl.Expr] | None
+Unseen = Literal["prior", "null", "error"]
+Missing = Literal["level", "prior", "null", "error"]
+Domain = Literal["real", "binary", "non-negative", "positive"]
+Named = Mapping[str, pl.Expr]
+DType = pl.DataType | type[pl.DataType]
+
+
+@dataclass(frozen=True, repr=False)
+class Encoder:
+    """The options that every encoder takes.
+
+    Parameters
+    ----------
+    columns
+        A name, a list or a selector; a tuple of names is an interaction. By default, every
+        String, Categorical and Enum column that has no other role.
+    max_unique
+        Cut a numeric column with more distinct values into this many bins of equal width.
+    min_count
+        Pool the levels that have fewer rows into one.
+    unseen
+        What a level with no training rows gets: the prior, null, or an error (for new rows).
+    missing
+        Whether null and NaN are a level of their own, or get the prior, null, or an error.
+    suffix
+        Keep the source column, and end the names of the new ones with this.
+    dtype
+        The type of the output.
+    max_columns
+        Refuse to turn one column into more than this many.
+    """
+
+    columns: Columns = None
+    _: KW_ONLY
+    max_unique: int | None = None
+    min_count: int | None = None
+    unseen: Unseen = "prior"
+    missing: Missing = "level"
+    suffix: str | None = None
+    dtype: DType | None = None
+    max_columns: int = 2_000
+
+    def __post_init__(self) -> None:
+        require_choice("unseen", self.unseen, Unseen)
+        require_choice("missing", self.missing, Missing)
+        require_number("max_columns", self.max_columns, least=1, whole=True)
+        if self.max_unique is not None:
+            require_number("max_unique", self.max_unique, least=2, whole=True)
+        if self.min_count is not None:
+            require_number("min_count", self.min_count, least=1, whole=True)
+        if self.dtype is not None and not pl.datatypes.is_polars_dtype(self.dtype):
+            raise CatencError(
+                f"dtype must be a Polars type such as pl.Float32, not {self.dtype!r}."
+            )
+        if self.dtype is not None and not (self.dtype.is_numeric() or self.dtype == pl.Boolean):
+            raise CatencError(f"dtype must be numeric or Boolean, not {self.dtype}.")
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def options(self) -> dict[str, Any]:
+        """The options, other than `columns`, that differ from their defaults."""
+        given = {field: getattr(self, field.name) for field in fields(self)[1:]}
+        return {f.name: v for f, v in given.items() if repr(v) != repr(f.default)}
+
+    def __repr__(self) -> str:
+        columns = [] if self.columns is None else [repr(self.columns)]
+        options = [f"{name}={value!r}" for name, value in self.options().items()]
+        return f"{self.name}({', '.join(columns + options)})"
+
+
+class LevelArrays(NamedTuple):
+    """Every level of a column that has rows, for a formula that iterates. Weights average 1."""
+
+    rows: "NDArray[np.float64]"
+    weight: "NDArray[np.float64]"
+    mean: "NDArray[np.float64]"
+    residual: "NDArray[np.float64]"
+    binary: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Formula(Encoder, ABC):
+    """An encoder whose values are expressions of a level's statistics.
+
+    The steps are `summaries` (added up over the levels), `learn`, then `encode`, or `prior` for
+    a level without rows. Outputs are keyed by label, and an only output has the label "".
+    """
+
+    supervised: ClassVar[bool] = True
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """Statistics beyond rows, weight and sum: see `plan.outcomes`."""
+        return ()
+
+    @property
+    def domain(self) -> Domain:
+        """The target values that the formula is defined for."""
+        return "real"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return ("",)
+
+    @property
+    def iterative(self) -> bool:
+        """Whether `encode` reads the statistic "solution", which `solve` works out."""
+        return False
+
+    def for_target(self, kind: Literal["numeric", "binary", "classes"]) -> "Formula":
+        """This formula with any option that depends on the kind of target settled."""
+        return self
+
+    def summaries(self, level: Moments) -> Mapping[str, Summary]:
+        return {}
+
+    def learn(self, overall: Moments, summary: Named) -> Named:
+        return {}
+
+    def prior(self, overall: Moments, learned: Named) -> Named:
+        return {"": overall.mean}
+
+    @abstractmethod
+    def encode(self, level: Moments, prior: Named, learned: Named) -> Named: ...
+
+    def solve(self, levels: LevelArrays) -> "NDArray[np.float64]":
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Shrinkage(Formula):
+    """A formula that moves a level's mean some of the way to the prior.
+
+    Parameters
+    ----------
+    parents
+        For each column, its coarser columns from the nearest up: `{"zip": ["county", "state"]}`.
+        A level shrinks towards its parent's value, which an unseen level gets whole.
+    """
+
+    parents: Mapping[str, str | Sequence[str]] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.parents, Mapping | None):
+            raise CatencError(
+                "parents must map each column to its coarser ones, such as "
+                f"{{'zip': ['county', 'state']}}, not {self.parents!r}."
+            )
+        if self.parents is not None:
+            listed = {c: [p] if isinstance(p, str) else list(p) for c, p in self.parents.items()}
+            object.__setattr__(self, "parents", listed)
+
+    @abstractmethod
+    def prior_share(self, level: Moments, learned: Named) -> pl.Expr:
+        """From 0, the level's own mean, to 1, the prior."""
+
+    def encode(self, level: Moments, prior: Named, learned: Named) -> Named:
+        return {"": level.mean + self.prior_share(level, learned) * (prior[""] - level.mean)}
+
+
+@dataclass(frozen=True, repr=False)
+class Coding(Encoder, ABC):
+    """An encoder whose values are expressions of a level's position, and need no target."""
+
+    default_dtype: ClassVar[DType] = pl.Float64
+
+    @abstractmethod
+    def labels(self, levels: Sequence[str]) -> Sequence[str]:
+        """One label for each output column, given the names of the levels in order."""
+
+    @abstractmethod
+    def expand(self, code: pl.Expr, count: int) -> Sequence[pl.Expr]:
+        """The outputs for a code from 0 to `count - 1`, which is null for an unseen level."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class LevelCoding(Coding):
+    """A coding that numbers the levels in order: an Enum's own, else sorted, with null last.
+
+    Parameters
+    ----------
+    levels
+        The levels in order, or a dict of them by column. Others count as unseen. With these or
+        an Enum, the call reads no data.
+    """
+
+    levels: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None

@@ -1,0 +1,95 @@
+"""A feature's final values for every level, worked out once by `transform`'s own plan.
+
+Single rows, SQL and `table` all read these, so that none of them holds a formula or a policy.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from polars_catenc.encoders import Bayesian, Hash
+from polars_catenc.encoders.base import Formula
+from polars_catenc.fitted.state import State
+from polars_catenc.plan.evaluator import OWN, SHARE, value_name
+from polars_catenc.plan.finish import Finisher
+from polars_catenc.plan.keys import Key
+from polars_catenc.plan.layout import formula_outputs
+from polars_catenc.plan.lookup import on_rows, prefix
+from polars_catenc.plan.request import Feature
+from polars_catenc.plan.source import Source
+
+Values = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Answers:
+    key: Key
+    levels: pl.DataFrame
+    """The levels that have their own values, which excludes missing ones under another policy."""
+    values: pl.DataFrame
+    """Row for row with `levels`. Below a parent, the own parts come first and then the shares."""
+    unseen: Values
+    missing: Values | None
+    """None where a missing value is looked up like any other level."""
+
+
+def is_tabular(feature: Feature) -> bool:
+    """Whether a finite table gives its values. Hashes and draws differ between unseen levels."""
+    encoder = feature.encoder
+    return not (isinstance(encoder, Hash) or (isinstance(encoder, Bayesian) and encoder.sample))
+
+
+def answers(state: State, feature: Feature) -> list[Answers]:
+    """For the feature's key and then each ancestor. The "error" policies are left to the caller."""
+    return [_answers(state, feature, key) for key in feature.keys]
+
+
+def known_levels(state: State, feature: Feature, key: Key) -> pl.DataFrame:
+    table, encoder = state.tables[feature.number, key], feature.encoder
+    if isinstance(encoder, Formula):
+        counts = [outcome.name("rows") for outcome in state.request.outcomes(encoder)]
+        table = table.filter(pl.any_horizontal(pl.col(counts) > 0))
+    by_policy = encoder.missing == "prior" or (encoder.missing != "level" and key == feature.key)
+    return table.drop_nulls(key.fields) if by_policy else table
+
+
+def _answers(state: State, feature: Feature, key: Key) -> Answers:
+    encoder, unseen = feature.encoder, state.unseen[feature.number, key]
+    table = known_levels(state, feature, key)
+    looked_up = table.select(*unseen)
+    looked_up = pl.concat([looked_up, pl.DataFrame([unseen], schema=looked_up.schema)])
+    if feature.ancestors:
+        values = prior = _tier(state, feature, key, looked_up)
+    else:
+        prior = _finish(state, feature, looked_up.tail(1), "prior")
+        values = _finish(state, feature, looked_up, "null" if encoder.unseen == "null" else "prior")
+    leaf, nulls = key == feature.key, (None,) * values.width
+    missing = prior.row(-1) if encoder.missing == "prior" else None
+    return Answers(
+        key,
+        table.select(key.fields),
+        values.head(-1),
+        unseen=nulls if leaf and encoder.unseen == "null" else values.row(-1),
+        missing=nulls if leaf and encoder.missing in ("null", "error") else missing,
+    )
+
+
+def _finish(state: State, feature: Feature, looked_up: pl.DataFrame, unseen: Any) -> pl.DataFrame:
+    options: dict[str, Any] = {"unseen": unseen, "missing": "level"}
+    if isinstance(feature.encoder, Bayesian):
+        options["sample"] = False
+    plain = replace(feature, encoder=replace(feature.encoder, **options))
+    rows = looked_up.lazy().rename(lambda name: on_rows(prefix(feature.number) + name, feature.key))
+    schema = dict(zip(feature.key.columns, feature.key.dtypes, strict=True))
+    finisher = Finisher(Source(pl.DataFrame(schema=schema)), rows, state.request, new=True)
+    outputs = finisher.outputs(plain, state.levels.get(feature, ()))
+    return rows.select(v.alias(str(i)) for i, v in enumerate(outputs.values())).collect()
+
+
+def _tier(state: State, feature: Feature, key: Key, looked_up: pl.DataFrame) -> pl.DataFrame:
+    assert isinstance(feature.encoder, Formula)
+    labels: Sequence[str] = [""] if key == feature.keys[-1] else [OWN, SHARE]
+    outputs = formula_outputs(state.request, feature.encoder)
+    return looked_up.select(value_name(o.outcome, o.response, x) for x in labels for o in outputs)

@@ -1,0 +1,128 @@
+"""The fitted encoder's interface."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from polars_catenc import storage
+from polars_catenc.fitted import merging, readable, saving, sql
+from polars_catenc.fitted.answers import is_tabular
+from polars_catenc.fitted.row import RowEncoder
+from polars_catenc.fitted.state import State
+from polars_catenc.fitted.transform import Transformer
+from polars_catenc.plan.layout import arrange
+from polars_catenc.plan.source import Frame, Source
+
+_KIND = "encoder"
+
+
+class FittedEncoder:
+    """The statistics of the training rows, for encoding new ones. `fit` and `fit_encode` make it.
+
+    Examples
+    --------
+    >>> train = pl.DataFrame({"city": ["Rome", "Rome", "Oslo", "Oslo"], "y": [1, 1, 0, 1]})
+    >>> fitted = train.catenc.fit(catenc.MEstimate(m=2), target="y")
+    >>> fitted
+    FittedEncoder for 'y', from 4 rows
+      city  MEstimate(m=2)  2 levels  →  city
+    >>> fitted.transform_row({"id": 7, "city": "Rome"})
+    {'id': 7, 'city': 0.875}
+    >>> fitted.table("city").to_dicts()[0]
+    {'level': 'Oslo', 'count': 2, 'city': 0.625}
+    """
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    def transform(self, frame: Frame) -> Frame:
+        """Encode new rows, lazily for a LazyFrame.
+
+        Do not train a model on `transform(train)`: each row's value then holds its own label.
+        `fit_encode` gives the rows to train on.
+        """
+        source = Source(frame)
+        return source.like(frame, self._transformer.plan(source))
+
+    def transform_row(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        """Encode one row, as `transform` would. The first call builds the dictionaries."""
+        return self._row_encoder(row)
+
+    def output_columns(self, columns: Sequence[str]) -> list[str]:
+        """The names that `transform` gives to a frame with these columns."""
+        outputs = [dict.fromkeys(names) for names in self.state.names.values()]
+        return list(arrange(dict.fromkeys(columns), self.state.request.features, outputs))
+
+    def table(self, column: str | tuple[str, ...]) -> pl.DataFrame:
+        """A column's levels, with their number of rows and the values that `transform` gives.
+
+        A bin is shown as its midpoint, and a sampled encoder by its expectation. With `parents`,
+        the value is `…_own` plus `…_parent_share` times the parent's value.
+        """
+        return readable.level_table(self.state, column)
+
+    def merge(self, other: "FittedEncoder") -> "FittedEncoder":
+        """The encoder that one fit on the rows of both would give."""
+        if not isinstance(other, FittedEncoder):
+            raise TypeError(f"Only a FittedEncoder can be merged, not {type(other).__name__}.")
+        return FittedEncoder(merging.merge(self.state, other.state))
+
+    def to_sql(
+        self,
+        table: str | Sequence[str],
+        dialect: sql.Dialect = "duckdb",
+        keep: Sequence[str] | None = None,
+    ) -> str:
+        """One SELECT that gives `transform`'s columns.
+
+        Parameters
+        ----------
+        table
+            The name of the table, taken literally, or its parts: `("schema", "events")`.
+        dialect
+            "duckdb" or "sqlite".
+        keep
+            The columns to pass through, which SQLite needs. List the encoded columns too, to
+            have them in the same places as in `transform`.
+        """
+        return sql.to_sql(self.state, table, dialect, keep)
+
+    def save(self, path: storage.PathLike) -> None:
+        """Write tables and JSON, atomically: if it fails, an earlier file stays whole."""
+        storage.write(path, _KIND, *saving.pack(self.state))
+
+    @cached_property
+    def _transformer(self) -> Transformer:
+        return Transformer(self.state)
+
+    @cached_property
+    def _row_encoder(self) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
+        request = self.state.request
+        nested = any(dtype.is_nested() for key in request.slots for dtype in key.dtypes)
+        if all(map(is_tabular, request.features)) and not nested:
+            return RowEncoder(self.state)
+
+        def through_a_frame(row: Mapping[str, Any]) -> dict[str, Any]:
+            used = {column for key in request.slots for column in key.columns}
+            frame = pl.DataFrame({name: [row[name]] for name in row if name in used})
+            encoded = {**row, **self.transform(frame).row(0, named=True)}
+            return {name: encoded[name] for name in self.output_columns(list(row))}
+
+        return through_a_frame
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Without the caches, whose fingerprints hold only for this version of Polars.
+        return FittedEncoder, (self.state,)
+
+    def __repr__(self) -> str:
+        return readable.as_text(self.state)
+
+    def _repr_html_(self) -> str:
+        return readable.as_html(self.state)
+
+
+def load(path: storage.PathLike) -> FittedEncoder:
+    """Open what `FittedEncoder.save` wrote. Nothing in the file is unpickled or run."""
+    return FittedEncoder(storage.read(path, _KIND, saving.unpack))

@@ -1,0 +1,96 @@
+"""Builds the fitted encoder, and with it the out-of-fold rows, from one aggregation."""
+
+import polars as pl
+
+from polars_catenc.encoders import Hash, Quantile
+from polars_catenc.fitted.encoder import FittedEncoder
+from polars_catenc.fitted.state import State
+from polars_catenc.fitted.statistics import Grouping, Tables, find_constants, gather, totals
+from polars_catenc.hashing import u64
+from polars_catenc.plan.build import Builder
+from polars_catenc.plan.cells import CELL, FOLD
+from polars_catenc.plan.crossfit import Batch
+from polars_catenc.plan.keys import Key
+from polars_catenc.plan.lookup import Lookup
+from polars_catenc.plan.request import Request
+from polars_catenc.plan.source import Source
+from polars_catenc.plan.tables import by_level, cell_of, measures, with_slot
+from polars_catenc.plan.training import Training, fold_name
+from polars_catenc.schemes import FoldColumn, InSample, KFold
+
+
+def fit(source: Source, request: Request) -> FittedEncoder:
+    training = Training(source, request, find_constants(source, request))
+    return fitted_from(training, gather(training))
+
+
+def fit_encode(source: Source, request: Request) -> tuple[pl.LazyFrame, FittedEncoder]:
+    if not _can_read_twice(source, request):
+        source = Source(source.collect([source.original.lazy()])[0])
+    training = Training(source, request, find_constants(source, request))
+    tables = gather(training, by_fold=True)
+    return GatheredBuilder(training, tables).plan(), fitted_from(training, tables)
+
+
+def _can_read_twice(source: Source, request: Request) -> bool:
+    """Whether a row is sure to be in the same fold when it is counted and when it is encoded."""
+    if isinstance(source.original, pl.DataFrame) or source.repeats_order:
+        return True
+    schemes = {request.scheme(encoder) for encoder in request.encoders.values()}
+    from_rows = all(
+        isinstance(scheme, FoldColumn | InSample)
+        or (isinstance(scheme, KFold) and scheme.group is not None)
+        for scheme in schemes
+    )
+    return source.streams and from_rows and source.repeats_rows
+
+
+def fitted_from(training: Training, tables: Tables) -> FittedEncoder:
+    request, source = training.request, training.source
+    statistics = {}
+    for number, encoder in request.encoders.items():
+        wanted = measures(request, encoder)
+        for key in () if isinstance(encoder, Hash) else request.keys(number):
+            if isinstance(encoder, Quantile):
+                plan = by_level(training.rows(folds=False), source, key, wanted)
+                statistics[number, key] = source.collect([plan])[0]
+            else:
+                statistics[number, key] = totals(tables, key, list(wanted))
+    fitted = FittedEncoder(State.of(request, training.known or {}, statistics))
+    fitted.output_columns(source.schema.names())
+    return fitted
+
+
+class GatheredBuilder(Builder):
+    """Encodes the training rows from statistics that have been gathered already."""
+
+    def __init__(self, training: Training, tables: Tables) -> None:
+        super().__init__(training)
+        self.tables = tables
+        if training.source.streams and training.source.repeats_rows and not self._sorts():
+            self.rows = training.prepare(training.source.reread(), inputs=False)
+
+    def _sorts(self) -> bool:
+        schemes = {self.request.scheme(encoder) for encoder in self.request.encoders.values()}
+        quantiles = any(isinstance(e, Quantile) for e in self.request.encoders.values())
+        return quantiles or not schemes <= {self.training.partition, InSample()}
+
+    def add_batch(self, batch: Batch) -> None:
+        fold = None if batch.scheme == InSample() else fold_name(batch.repeat)
+        parts = []
+        for slot, key in enumerate(batch.keys):
+            own = u64(0) if fold is None else pl.col(fold)
+            cell = cell_of(key, self.request.slots[key]) + own
+            table = self.tables[Grouping(key, fold)].lazy()
+            table = table.select(cell.alias(CELL), own.alias(FOLD), *batch.formulas.statistics)
+            parts.append(with_slot(table, slot))
+        cells = self.training.with_constants(pl.concat(parts), batch.formulas.origins)
+        lookup = batch.lookup(cells)
+        values = self.source.collect([lookup.table])[0]
+        self.add_lookup(Lookup(values.lazy(), lookup.probes, lookup.names))
+
+    def statistics(self, key: Key, aggregations: dict[str, pl.Expr]) -> pl.LazyFrame:
+        table = self.tables.get(Grouping(key))
+        if table is None or not set(aggregations) <= set(table.columns):
+            return super().statistics(key, aggregations)
+        return table.lazy().select(*key.fields, *aggregations)

@@ -1,0 +1,105 @@
+"""Adds the statistics of two fits."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from polars_catenc.encoders import Quantile
+from polars_catenc.errors import CatencError
+from polars_catenc.fitted.state import State
+from polars_catenc.fitted.statistics import add_up
+from polars_catenc.plan.keys import Key, family, mismatch
+from polars_catenc.plan.outcomes import Outcome
+from polars_catenc.plan.request import Request, is_supervised
+from polars_catenc.plan.tables import measures
+
+
+def merge(first: State, second: State) -> State:
+    for state in (first, second):
+        _require_additive(state)
+    _require_alike(first.request, second.request)
+    features = zip(first.request.features, second.request.features, strict=True)
+    pairs = {a: b for x, y in features for a, b in zip(x.keys, y.keys, strict=True)}
+    keys = {a: _common_key(a, b) for a, b in pairs.items()}
+    request = replace(
+        first.request,
+        features=tuple(
+            replace(f, key=keys[f.key], ancestors=tuple(keys[key] for key in f.ancestors))
+            for f in first.request.features
+        ),
+        targets=tuple(map(_common_outcome, first.request.targets, second.request.targets)),
+    )
+    statistics = {}
+    for number, key in first.tables:
+        parts = [_restated(first, number, key, first), _restated(second, number, pairs[key], first)]
+        names = measures(request, request.encoders[number])
+        table = add_up(parts, key.fields)
+        statistics[number, keys[key]] = table.select(*key.fields, *names)
+    return State.of(request, first.constants, statistics)
+
+
+def _require_additive(state: State) -> None:
+    def refuse(subject: str, reason: str) -> CatencError:
+        return CatencError(f"Cannot merge {subject}: {reason}. Fit once on all the rows.")
+
+    if state.request.decays:
+        raise refuse("fits with a half_life", "each has decayed to its own last time")
+    for feature in state.request.features:
+        if isinstance(feature.encoder, Quantile):
+            raise refuse(f"Quantile on {feature.key.name!r}", "quantiles do not add up")
+        for column in (column for key in feature.keys for column in key.binned):
+            raise refuse(f"the bins of {column!r}", "with max_unique they depend on the rows")
+
+
+def _require_alike(first: Request, second: Request) -> None:
+    def settings(request: Request) -> dict[str, object]:
+        return {
+            "encoders": [
+                (f.encoder, [key.columns for key in f.keys], f.orders) for f in request.features
+            ],
+            "targets": [(o.column, o.positive, bool(o.classes)) for o in request.targets],
+            "weights": request.weight,
+        }
+
+    for (name, ours), theirs in zip(
+        settings(first).items(), settings(second).values(), strict=True
+    ):
+        if ours != theirs:
+            raise CatencError(f"Cannot merge fits with different {name}: {ours} and {theirs}.")
+
+
+def _common_key(first: Key, second: Key) -> Key:
+    dtypes = []
+    for column, ours, theirs in zip(first.columns, first.dtypes, second.dtypes, strict=True):
+        if family(ours) != family(theirs) and pl.Null not in (ours, theirs):
+            raise mismatch(column, ours, theirs)
+        both = [pl.DataFrame(schema={"x": dtype}) for dtype in (ours, theirs)]
+        dtypes.append(pl.concat(both, how="vertical_relaxed").schema["x"])
+    return replace(first, dtypes=tuple(dtypes))
+
+
+def _common_outcome(first: Outcome, second: Outcome) -> Outcome:
+    if first.classes == second.classes:
+        return first
+    return replace(first, classes=tuple(sorted({*first.classes, *second.classes})))
+
+
+def _restated(state: State, number: int, key: Key, reference: State) -> pl.DataFrame:
+    """A table's statistics about the origins of `reference`, with a sum for every class."""
+    table = state.statistics((number, key))
+    for outcome in state.request.targets if is_supervised(state.request.encoders[number]) else ():
+        weight, total = (
+            pl.col(outcome.name("weight")),
+            pl.col(outcome.sum_name(outcome.responses[0])),
+        )
+        if len(outcome.classes) > len(outcome.responses):
+            table = table.with_columns((weight - total).alias(outcome.sum_name(outcome.classes[0])))
+        if outcome.shifted:
+            ours, theirs = (
+                float(s.constants[outcome.name("origin")] or 0) for s in (state, reference)
+            )
+            shift, squares = ours - theirs, pl.col(outcome.name("squares"))
+            table = table.with_columns(
+                total + shift * weight, squares + shift * (2 * total + shift * weight)
+            )
+    return table

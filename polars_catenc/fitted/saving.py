@@ -1,0 +1,118 @@
+"""A fitted encoder's state as JSON and tables. docs/serving.md describes the format."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+import polars as pl
+
+from polars_catenc import encoders
+from polars_catenc.encoders import Sigmoid
+from polars_catenc.encoders.base import Encoder
+from polars_catenc.errors import CatencError
+from polars_catenc.fitted.state import State
+from polars_catenc.plan.keys import Key
+from polars_catenc.plan.outcomes import Outcome
+from polars_catenc.plan.request import Feature, Request
+from polars_catenc.storage import Tables
+
+_DTYPES: dict[str, Any] = {
+    dtype.__name__: dtype
+    for dtype in [pl.Boolean, pl.Float16, pl.Float32, pl.Float64]
+    + [getattr(pl, f"{sign}Int{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64, 128)]
+}
+
+
+def pack(state: State) -> tuple[dict[str, Any], Tables]:
+    request = state.request
+    slots, tables = request.slots, {}
+    for key, slot in slots.items():
+        tables[f"key-{slot}"] = pl.DataFrame(schema=dict(zip(key.fields, key.dtypes, strict=True)))
+    for (number, key), table in state.tables.items():
+        tables[f"levels-{number}-{slots[key]}"] = table
+        unseen = state.unseen[number, key]
+        tables[f"unseen-{number}-{slots[key]}"] = pl.DataFrame(
+            [unseen], table.select(*unseen).schema
+        )
+    content = {
+        "encoders": {number: _pack_encoder(e) for number, e in request.encoders.items()},
+        "keys": [{"columns": key.columns, "max_unique": key.max_unique} for key in slots],
+        "features": [
+            {"encoder": f.number, "keys": [slots[key] for key in f.keys], "orders": f.orders}
+            for f in request.features
+        ],
+        "targets": [asdict(outcome) for outcome in request.targets],
+        "weight": request.weight,
+        "seed": request.seed,
+        "decayed": request.decays,
+        "constants": state.constants,
+    }
+    return content, tables
+
+
+def unpack(content: dict[str, Any], tables: Tables) -> State:
+    saved = {int(number): _unpack_encoder(e) for number, e in content["encoders"].items()}
+    keys = [
+        Key(tuple(key["columns"]), tuple(tables[f"key-{slot}"].dtypes), key["max_unique"])
+        for slot, key in enumerate(content["keys"])
+    ]
+    features = tuple(
+        Feature(
+            f["encoder"],
+            saved[f["encoder"]],
+            keys[f["keys"][0]],
+            tuple(keys[slot] for slot in f["keys"][1:]),
+            _tuples(f["orders"]),
+        )
+        for f in content["features"]
+    )
+    targets = tuple(Outcome(**{n: _tuples(v) for n, v in o.items()}) for o in content["targets"])
+    request = Request(
+        features, targets, content["weight"], content["seed"], None, content["decayed"]
+    )
+    slots = {key: slot for slot, key in enumerate(keys)}
+    places = {
+        (f.number, key): f"{f.number}-{slots[key]}"
+        for f in features
+        for key in f.keys
+        if not isinstance(f.encoder, encoders.Hash)
+    }
+    return State(
+        request,
+        content["constants"],
+        {place: tables[f"levels-{name}"] for place, name in places.items()},
+        {place: tables[f"unseen-{name}"].row(0, named=True) for place, name in places.items()},
+    )
+
+
+def _types(base: type[Encoder] = Encoder) -> dict[str, Any]:
+    """A file can name only our own encoders, so loading never imports or calls anything else."""
+    ours = [kind for kind in base.__subclasses__() if kind.__module__.startswith("polars_catenc.")]
+    return {base.__name__: base} | {name: t for kind in ours for name, t in _types(kind).items()}
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+
+
+def _pack_encoder(encoder: Encoder) -> dict[str, Any]:
+    if _types().get(encoder.name) is not type(encoder):
+        raise CatencError(f"{encoder.name} is not part of polars_catenc, so it cannot be saved.")
+    options = {field.name: getattr(encoder, field.name) for field in fields(encoder)[1:]}
+    if encoder.dtype is not None:
+        options["dtype"] = str(encoder.dtype)
+        if options["dtype"] not in _DTYPES:
+            raise CatencError(f"dtype={encoder.dtype} cannot be saved. Choose an integer or float.")
+    if isinstance(options.get("smoothing"), Sigmoid):
+        options["smoothing"] = asdict(options["smoothing"])
+    return {"type": encoder.name, **options}
+
+
+def _unpack_encoder(packed: dict[str, Any]) -> Encoder:
+    options = dict(packed)
+    if options["dtype"] is not None:
+        options["dtype"] = _DTYPES[options["dtype"]]
+    if isinstance(options.get("smoothing"), Mapping):
+        options["smoothing"] = Sigmoid(**options["smoothing"])
+    encoder: Encoder = _types()[options.pop("type")](**options)
+    return encoder

@@ -1,0 +1,98 @@
+"""Gathers the statistics of every key in one pass, in memory that follows the levels."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from polars_catenc.encoders import Hash, Quantile
+from polars_catenc.errors import plain_errors
+from polars_catenc.plan.keys import Key
+from polars_catenc.plan.request import Request, is_supervised
+from polars_catenc.plan.source import Source
+from polars_catenc.plan.tables import by_level, measures
+from polars_catenc.plan.training import Constants, Training, fold_name
+from polars_catenc.schemes import PointInTime
+
+_CHUNK_VALUES = 8_000_000
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A key's levels, split by one fold column or by none."""
+
+    key: Key
+    fold: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return self.key.fields + ([] if self.fold is None else [self.fold])
+
+
+Tables = Mapping[Grouping, pl.DataFrame]
+
+
+def find_constants(source: Source, request: Request) -> Constants:
+    frames = source.collect(Training(source, request).constants)
+    return {name: value for frame in frames for name, value in frame.row(0, named=True).items()}
+
+
+def add_up(tables: Sequence[pl.DataFrame], by: Sequence[str]) -> pl.DataFrame:
+    """The statistics of disjoint sets of rows, as those of their union."""
+    together = pl.concat(tables, how="diagonal_relaxed").lazy()
+    return together.group_by(by).agg(pl.exclude(by).sum()).collect()
+
+
+def gather(training: Training, *, by_fold: bool = False) -> Tables:
+    """With `by_fold`, the keys of supervised encoders have a table for each split into folds."""
+    request, source = training.request, training.source
+    wanted: dict[Grouping, dict[str, pl.Expr]] = {}
+    for number, encoder in request.encoders.items():
+        if isinstance(encoder, Hash | Quantile):
+            continue
+        split = by_fold and is_supervised(encoder) and request.scheme(encoder) == training.partition
+        folds = [*map(fold_name, range(request.scheme(encoder).repeats))] if split else [None]
+        for grouping in (Grouping(key, fold) for key in request.keys(number) for fold in folds):
+            wanted.setdefault(grouping, {}).update(measures(request, encoder))
+    if not wanted:
+        return {}
+
+    levels = {g.key: g.key.parts(source) for g in wanted}
+    needed = {
+        name for parts in levels.values() for part in parts for name in part.meta.root_names()
+    }
+    needed |= {name for g, sums in wanted.items() for name in [*sums, g.fold] if name is not None}
+    parts: dict[Grouping, list[pl.DataFrame]] = {grouping: [] for grouping in wanted}
+    for chunk in _chunks(training, sorted(needed), by_fold):
+        for grouping, tables in parts.items():
+            fold = grouping.columns[len(grouping.key.fields) :]
+            plan = by_level(chunk.lazy(), source, grouping.key, wanted[grouping], *fold)
+            tables += source.collect([plan])
+            # Adding up only once the parts outgrow the total keeps the work linear.
+            if sum(table.height for table in tables[1:]) > tables[0].height:
+                tables[:] = [add_up(tables, grouping.columns)]
+    return {g: t[0] if len(t) == 1 else add_up(t, g.columns) for g, t in parts.items()}
+
+
+def _chunks(training: Training, columns: list[str], by_fold: bool) -> Iterator[pl.DataFrame]:
+    source, scheme = training.source, training.request.folds
+    rows = training.prepare(source.reread(), folds=by_fold)
+    if isinstance(scheme, PointInTime) and scheme.half_life is not None:
+        clock = scheme.clock(source.column(scheme.time), source.schema[scheme.time])
+        latest = source.collect([source.frame.select(clock.max())])[0].to_series()
+        rows = training.with_inputs(rows, scheme.decay(pl.lit(latest).first() - clock))
+    rows = rows.select(columns)
+    if not source.streams:
+        yield from source.collect([rows])
+        return
+    yield rows.clear().collect()
+    with plain_errors():
+        yield from rows.collect_batches(chunk_size=max(_CHUNK_VALUES // len(columns), 10_000))
+
+
+def totals(tables: Tables, key: Key, names: Sequence[str]) -> pl.DataFrame:
+    """The statistics `names` of each level, over all folds."""
+    whole = tables.get(Grouping(key))
+    if whole is not None and set(names) <= set(whole.columns):
+        return whole.select(*key.fields, *names)
+    return add_up([tables[Grouping(key, fold_name(0))].select(*key.fields, *names)], key.fields)

@@ -1,0 +1,1 @@
+"""Builds the query: normalises keys, aggregates and looks up. All tuning lives here."""

@@ -1,0 +1,155 @@
+"""From a user's columns to levels that match by value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import polars as pl
+
+from polars_catenc.errors import SchemaError
+from polars_catenc.hashing import GOLDEN, digest, mix, u64
+from polars_catenc.plan.source import Source
+
+TEXT = (pl.String, pl.Categorical, pl.Enum)
+
+
+def level_type(dtype: pl.DataType) -> pl.DataType:
+    """The one type in which the levels of all interchangeable types are kept."""
+    if dtype in TEXT:
+        return pl.String()
+    if dtype.is_integer():
+        return pl.Int128() if dtype in (pl.UInt64, pl.Int128, pl.UInt128) else pl.Int64()
+    return pl.Float64() if dtype.is_numeric() else dtype
+
+
+def canonical(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype in (pl.Float16, pl.Float32) or dtype.is_decimal():
+        # By way of its digits, so that a Float32 0.1 is the level 0.1.
+        column = column.cast(pl.String)
+    if dtype != level_type(dtype):
+        column = column.cast(level_type(dtype))
+    return column.fill_nan(None) if dtype.is_float() else column
+
+
+def family(dtype: pl.DataType) -> object:
+    """Types of one family hold levels that can be equal."""
+    if dtype in (pl.Date, pl.Datetime):
+        return "zoned time" if getattr(dtype, "time_zone", None) else "time"
+    if dtype.is_numeric():
+        return "number"
+    return "duration" if dtype == pl.Duration else level_type(dtype)
+
+
+def mismatch(column: str, trained: object, given: object) -> SchemaError:
+    return SchemaError(
+        f"The column {column!r} was {trained} in training but is {given} here, so none of its "
+        "levels could match. Cast it, or read both files with the same schema."
+    )
+
+
+def fingerprint(parts: Sequence[pl.Expr], slot: int) -> pl.Expr:
+    """64 bits that stand for a level while a query runs. They are never saved.
+
+    Grouping and joining on one integer takes half the time that text or several columns do.
+    """
+    combined = reduce(lambda a, b: a * u64(GOLDEN) + b, [part.hash() for part in parts])
+    return combined + u64(slot * GOLDEN) if slot else combined
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column, or the columns of an interaction."""
+
+    columns: tuple[str, ...]
+    dtypes: tuple[pl.DataType, ...]
+    """The level type of each column in training."""
+    max_unique: int | None = None
+
+    @classmethod
+    def of(cls, columns: Sequence[str], schema: pl.Schema, max_unique: int | None) -> "Key":
+        for column in columns:
+            if schema[column] == pl.Object:
+                raise SchemaError(f"The column {column!r} holds Python objects. Cast it to text.")
+        dtypes = [level_type(schema[column]) for column in columns]
+        if max_unique is None or not any(dtype.is_numeric() for dtype in dtypes):
+            return cls(tuple(columns), tuple(dtypes))
+        binned = (pl.Float64() if dtype.is_numeric() else dtype for dtype in dtypes)
+        return cls(tuple(columns), tuple(binned), max_unique)
+
+    @property
+    def name(self) -> str:
+        return "_x_".join(self.columns)
+
+    @property
+    def fields(self) -> list[str]:
+        """Its columns in a table of levels."""
+        return [f"level {i}" for i in range(len(self.columns))]
+
+    @property
+    def binned(self) -> list[str]:
+        pairs = zip(self.columns, self.dtypes, strict=True)
+        return [column for column, dtype in pairs if self.max_unique and dtype.is_numeric()]
+
+    def bin_names(self, column: str) -> tuple[str, str]:
+        """The constants that hold a column's lowest edge and bin width, null if it has no bins."""
+        return f"low {self.max_unique}:{column}", f"width {self.max_unique}:{column}"
+
+    def bin_constants(self, source: Source) -> dict[str, pl.Expr]:
+        constants = {}
+        for column in self.binned:
+            x = canonical(source.column(column), source.schema[column]).cast(pl.Float64)
+            finite = pl.when(x.is_finite()).then(x)
+            low, width = self.bin_names(column)
+            span = (finite.max() - finite.min()) / self.max_unique
+            constants[low] = finite.min()
+            constants[width] = pl.when(finite.drop_nulls().n_unique() > self.max_unique).then(span)
+        return constants
+
+    def parts(self, source: Source) -> list[pl.Expr]:
+        """Each column in its canonical form. A bin is represented by its midpoint."""
+        parts = {c: canonical(source.column(c), source.schema[c]) for c in self.columns}
+        for column in self.binned:
+            assert self.max_unique is not None
+            x, (low, width) = parts[column].cast(pl.Float64), map(pl.col, self.bin_names(column))
+            place = ((x - low) / width).floor().clip(0, self.max_unique - 1)
+            parts[column] = pl.coalesce(low + (place + 0.5) * width, x)
+        return list(parts.values())
+
+    def missing(self, source: Source) -> pl.Expr:
+        columns = (canonical(source.column(c), source.schema[c]) for c in self.columns)
+        return pl.any_horizontal(column.is_null() for column in columns)
+
+    def digest(self, source: Source) -> pl.Expr:
+        """The level's stable hash."""
+        digests = []
+        for column, part in zip(self.columns, self.parts(source), strict=True):
+            dtype = pl.Float64() if column in self.binned else level_type(source.schema[column])
+            if dtype.is_nested():
+                raise SchemaError(f"The column {column!r} is {dtype}, which has no stable hash.")
+            digests.append(digest(part, dtype))
+        return reduce(lambda a, b: mix(a) + b, digests)
+
+    def check(self, source: Source) -> None:
+        for column, trained in zip(self.columns, self.dtypes, strict=True):
+            given = source.schema[column]
+            anything = trained == pl.Null or source.is_all_null(column)
+            if family(given) != family(trained) and not anything:
+                raise mismatch(column, trained, given)
+
+    def probe(self, source: Source, slot: int) -> pl.Expr:
+        """The fingerprint of each row's level, null if the trained type cannot hold it (1.5)."""
+        parts, foreign = [], []
+        for column, trained, part in zip(
+            self.columns, self.dtypes, self.parts(source), strict=True
+        ):
+            given = level_type(source.schema[column])
+            if given == trained or column in self.binned:
+                parts.append(part)
+            elif family(given) == family(trained):
+                parts.append(part.cast(trained, strict=False))
+                foreign.append(parts[-1].cast(given, strict=False).ne_missing(part))
+            else:
+                parts.append(pl.lit(None, trained))
+                foreign.append(part.is_not_null())
+        level = fingerprint(parts, slot)
+        return pl.when(~pl.any_horizontal(foreign)).then(level) if foreign else level

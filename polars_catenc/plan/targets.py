@@ -1,0 +1,86 @@
+"""Works out what kind of target a column is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from polars_catenc.encoders.base import Formula
+from polars_catenc.errors import CatencError, DataError, SchemaError
+from polars_catenc.plan.keys import TEXT, family
+from polars_catenc.plan.outcomes import Outcome
+from polars_catenc.plan.source import Source
+
+
+def resolve_targets(
+    source: Source,
+    targets: Sequence[str],
+    formulas: Sequence[Formula],
+    positive: Any,
+    classes: Sequence[Any] | None,
+    weighted: bool,
+) -> tuple[Outcome, ...]:
+    if not formulas:
+        return ()
+    if positive is not None and classes is not None:
+        raise CatencError("Give positive= for a binary target or classes= for several, not both.")
+    limit = min(formula.max_columns for formula in formulas)
+    # Among several targets, positive= and classes= describe the text ones, if there are any.
+    described = [name for name in targets if source.schema[name] in TEXT] or targets
+    outcomes = []
+    for name in dict.fromkeys(targets):
+        options = (positive, classes) if name in described else (None, None)
+        outcome = _describe(Outcome(name, weighted), source, *options, limit)
+        settled = [formula.for_target(outcome.kind) for formula in formulas]
+        needs = sorted({need for formula in settled for need in formula.needs})
+        domains = sorted({formula.domain for formula in settled if formula.domain != "real"})
+        outcomes.append(replace(outcome, needs=tuple(needs), domains=tuple(domains)))
+    return tuple(outcomes)
+
+
+def _describe(
+    outcome: Outcome, source: Source, positive: Any, classes: Sequence[Any] | None, limit: int
+) -> Outcome:
+    assert outcome.column is not None
+    name, dtype = outcome.column, source.schema[outcome.column]
+    if not (dtype.is_numeric() or dtype in (*TEXT, pl.Boolean, pl.Null)):
+        raise SchemaError(f"The target {name!r} is {dtype}. Cast it to a number, Boolean or text.")
+    if positive is not None:
+        return replace(outcome, positive=_labels([positive], "positive", name, dtype)[0])
+    if classes is not None:
+        classes = _labels(classes, "classes", name, dtype)
+    elif isinstance(dtype, pl.Enum):
+        classes = dtype.categories.to_list()
+    elif dtype in TEXT:
+        distinct = source.frame.select(source.column(name).cast(pl.String)).drop_nulls().unique()
+        classes = distinct.head(limit + 1).collect().to_series().sort().to_list()
+    else:
+        return replace(outcome, positive=True) if dtype == pl.Boolean else outcome
+    if not classes:
+        raise DataError(f"The target {name!r} has no labels. Name them with positive= or classes=.")
+    if len(classes) > limit:
+        raise DataError(
+            f"The target {name!r} has over {limit:,} classes, each of which makes a column. "
+            "Cast it if it holds numbers, name one class with positive=, or raise max_columns."
+        )
+    if len(classes) == 2 and dtype in TEXT:
+        classes = (
+            pl.Series(classes, dtype=dtype if dtype == pl.Enum else pl.String).sort().to_list()
+        )
+    return replace(outcome, classes=tuple(classes))
+
+
+def _labels(given: Sequence[Any], option: str, name: str, dtype: pl.DataType) -> list[Any]:
+    labels = pl.Series(list(given), strict=False)
+    if isinstance(given, str) or labels.has_nulls() or labels.is_duplicated().any():
+        raise CatencError(f"{option} must be a list of distinct labels, not {given!r}.")
+    if dtype == pl.Boolean and labels.dtype.is_integer() and labels.is_in([0, 1]).all():
+        labels = labels.cast(pl.Boolean)
+    if dtype != pl.Null and family(labels.dtype) != family(dtype):
+        raise SchemaError(f"The target {name!r} is {dtype}, but {option}= is {labels.dtype}.")
+    if isinstance(dtype, pl.Enum) and not set(labels) <= set(dtype.categories):
+        raise SchemaError(f"The target {name!r} is {dtype}, which lacks {option}={given!r}.")
+    if dtype.is_float() or (dtype.is_integer() and (labels == labels.cast(pl.Int64)).all()):
+        labels = labels.cast(pl.Float64 if dtype.is_float() else pl.Int64)
+    return labels.to_list()

@@ -1,0 +1,153 @@
+"""The training rows, with what the statistics need: constants, folds and per-row inputs."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import polars as pl
+
+from polars_catenc.errors import checked
+from polars_catenc.hashing import mix
+from polars_catenc.plan.keys import Key, canonical
+from polars_catenc.plan.outcomes import ORIGIN_ROWS, WEIGHT, Outcome, row_weight
+from polars_catenc.plan.request import Request, is_supervised
+from polars_catenc.plan.source import ROW, Source
+from polars_catenc.schemes import FoldColumn, KFold, Scheme
+
+Constants = Mapping[str, float | bool | None]
+
+
+def fold_name(repeat: int) -> str:
+    return f"fold {repeat}"
+
+
+def with_literals(frame: pl.LazyFrame, constants: Constants) -> pl.LazyFrame:
+    return frame.with_columns(
+        pl.lit(value, pl.Boolean if name.startswith("misnamed") else pl.Float64).alias(name)
+        for name, value in constants.items()
+    )
+
+
+class Training:
+    """With `known`, the constants have been computed already, and are not part of the plan."""
+
+    def __init__(self, source: Source, request: Request, known: Constants | None = None) -> None:
+        self.source, self.request, self.known = source, request, known
+        self.bins = {n: v for key in request.slots for n, v in key.bin_constants(source).items()}
+        self._origins = {n: v for o in request.targets for n, v in o.origin(source).items()}
+        self._whole = {n: v for o in request.targets for n, v in o.constants(source).items()}
+        self._whole |= self.bins
+
+    @cached_property
+    def constants(self) -> list[pl.LazyFrame]:
+        """One-row frames that hold them all."""
+        early = self.source.read().head(ORIGIN_ROWS).select(**self._origins).cache()
+        whole = self.source.read().select(**self._whole).cache()
+        return [early] * bool(self._origins) + [whole] * bool(self._whole)
+
+    def with_constants(self, frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
+        """Add constants to any frame."""
+        if self.known is not None:
+            return with_literals(frame, {name: self.known[name] for name in names})
+        for constants in self.constants:
+            if wanted := [name for name in constants.collect_schema() if name in names]:
+                frame = frame.join(constants.select(wanted), how="cross", maintain_order="left")
+        return frame
+
+    @cached_property
+    def partition(self) -> KFold | FoldColumn | None:
+        schemes: list[Scheme] = [self.request.scheme(e) for e in self.request.encoders.values()]
+        return next((s for s in schemes if isinstance(s, KFold | FoldColumn)), None)
+
+    def rows(self, *, inputs: bool = True, folds: bool = True) -> pl.LazyFrame:
+        """A branch of the plan. Unless it is safe to read again, all branches share one reading."""
+        if not self.source.repeats_order:
+            return self._shared if folds else self.prepare(self.source.read(), folds=False)
+        return self.prepare(self.source.read(), inputs=inputs, folds=folds)
+
+    @cached_property
+    def _shared(self) -> pl.LazyFrame:
+        return self.prepare(self.source.read()).cache()
+
+    def prepare(
+        self, rows: pl.LazyFrame, *, inputs: bool = True, folds: bool = True
+    ) -> pl.LazyFrame:
+        needed = {**self._origins, **self._whole} if inputs else self.bins
+        if self.source.streams or self.known is not None:
+            rows = self.with_constants(rows, list(needed))
+        elif needed:
+            rows = rows.with_columns(**needed)
+        if folds and self.partition is not None:
+            rows = self._with_folds(rows, self.partition)
+        return self.with_inputs(self._with_labels(rows)) if inputs else rows
+
+    @cached_property
+    def _outcomes(self) -> list[Outcome]:
+        tallied = not all(map(is_supervised, self.request.encoders.values()))
+        return [*self.request.targets, *[self.request.tally] * tallied]
+
+    def _with_labels(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        labels = {o.name("label"): o.label(self.source) for o in self.request.targets}
+        if self.request.weight is not None:
+            labels[WEIGHT] = row_weight(self.source, self.request.weight)
+        elif self.request.decays:
+            labels[WEIGHT] = pl.lit(1.0)
+        return rows.with_columns(**labels)
+
+    def with_inputs(self, rows: pl.LazyFrame, decay: pl.Expr | None = None) -> pl.LazyFrame:
+        """What each row adds to each statistic. `decay` scales all but the counts of rows."""
+        inputs = {n: v for o in self._outcomes for n, v in o.inputs(self._whole).items()}
+        if decay is not None:
+            counts = {outcome.name("rows") for outcome in self._outcomes}
+            inputs = {n: v if n in counts else v * decay for n, v in inputs.items()}
+        return rows.with_columns(**inputs)
+
+    def _with_folds(self, rows: pl.LazyFrame, scheme: KFold | FoldColumn) -> pl.LazyFrame:
+        if isinstance(scheme, FoldColumn):
+            ids = canonical(self.source.column(scheme.column), self.source.schema[scheme.column])
+            message = (
+                f"The fold column {scheme.column!r} has a missing value. Give each row a fold."
+            )
+            fold = checked(mix(ids.hash()), ids.is_null(), message)
+            return rows.with_columns(fold.alias(fold_name(0)))
+        position, stratum = pl.col(ROW), self._stratum(scheme)
+        if scheme.group is not None:
+            rows = rows.with_columns(group=self._group(scheme.group)).join(
+                self.groups, on="group", how="left", nulls_equal=True, maintain_order="left"
+            )
+            position = pl.col("position")
+        elif stratum is not None:
+            # Neighbours in sorted order go to different folds. Null strata keep their row number.
+            rank = stratum.rank("ordinal").cast(pl.UInt64)
+            rows = rows.with_columns(position=pl.coalesce(rank - 1, position))
+            position = pl.col("position")
+        return rows.with_columns(
+            scheme.fold(position, self.request.seed, repeat).alias(fold_name(repeat))
+            for repeat in range(scheme.repeats)
+        )
+
+    def _group(self, column: str) -> pl.Expr:
+        return Key.of([column], self.source.schema, None).parts(self.source)[0]
+
+    def _stratum(self, scheme: KFold) -> pl.Expr | None:
+        if scheme.stratify is False:
+            return None
+        column = self.request.targets[0].column if scheme.stratify is True else scheme.stratify
+        assert column is not None
+        stratum = self._group(column)
+        if scheme.group is None:
+            return stratum
+        if self.source.schema[column].is_numeric() or self.source.schema[column] == pl.Boolean:
+            return stratum.mean().round_sig_figs(9)
+        return stratum.mode().min()
+
+    @cached_property
+    def groups(self) -> pl.LazyFrame:
+        """Each group's position in sorted order. Hashing would split a few groups unevenly."""
+        scheme = self.partition
+        assert isinstance(scheme, KFold)
+        assert scheme.group is not None
+        stratum = self._stratum(scheme)
+        strata = {} if stratum is None else {"stratum": stratum}
+        groups = self.source.read().group_by(group=self._group(scheme.group)).agg(**strata)
+        groups = groups.sort(*strata, "group").select("group").with_row_index("position")
+        return groups.cache() if self.known is None else self.source.collect([groups])[0].lazy()

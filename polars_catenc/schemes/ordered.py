@@ -1,0 +1,44 @@
+"""Schemes in which a row sees the rows before it, in an order that is not time."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from polars_catenc.errors import require_number
+from polars_catenc.hashing import scramble
+from polars_catenc.schemes.base import Timeline
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ordered(Timeline):
+    """Encode each row from the rows before it in a seeded permutation. The first row gets null.
+
+    Parameters
+    ----------
+    repeats
+        Average the values from this many permutations.
+    """
+
+    repeats: int = 1  # type: ignore[misc]
+
+    def __post_init__(self) -> None:
+        require_number("repeats", self.repeats, least=1, whole=True)
+
+    def rank(self, position: pl.Expr, seed: int, repeat: int) -> pl.Expr:
+        return scramble(position, "order", seed, repeat)
+
+    def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
+        return statistic.cum_sum() - statistic
+
+
+@dataclass(frozen=True)
+class Classic(Timeline):
+    """`folds=None` for CatBoost and LeaveOneOut, whose prior then comes from all the rows."""
+
+    earlier_only: bool
+
+    def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
+        return (statistic.cum_sum() if self.earlier_only else statistic.sum()) - statistic
+
+    def overall_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
+        return statistic.sum()

@@ -1,0 +1,102 @@
+"""The scheme for data with a time: a row sees only what was known before it."""
+
+from dataclasses import KW_ONLY, dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from polars_catenc.errors import CatencError, SchemaError, checked, require_number
+from polars_catenc.schemes.base import Timeline
+
+Span = float | str | timedelta
+
+TICKS = "ticks"
+"""The column by which statistics decay: whole ticks since the first row."""
+_TICKS_PER_HALF_LIFE = 2**34
+_EPOCH = datetime(2001, 1, 1)
+
+
+@dataclass(frozen=True)
+class PointInTime(Timeline):
+    """Encode each row from strictly earlier rows, so that equal times do not see each other.
+
+    With `fit_on=`, each new row gets the statistics as of its own time.
+
+    Parameters
+    ----------
+    time
+        A Date, Datetime or numeric column without nulls.
+    delay
+        How long a label takes to be known: a row sees those whose time plus delay is before
+        its own. Spans are numbers for a numeric time, and else a timedelta or text such as "7d".
+    half_life
+        A row's weight halves each time that it grows older by this span.
+    """
+
+    time: str
+    _: KW_ONLY
+    delay: Span | None = None
+    half_life: Span | None = None
+
+    def __post_init__(self) -> None:
+        if self.delay is not None:
+            require_number("delay", _length(self.delay), least=0)
+        if self.half_life is not None:
+            require_number("half_life", _length(self.half_life), least=1e-12)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.time,)
+
+    def clock(self, time: pl.Expr, dtype: pl.DataType, *, delayed: bool = False) -> pl.Expr:
+        """A row's time as a number, or the time at which its label is known."""
+        temporal = dtype in (pl.Date, pl.Datetime)
+        if not (temporal or dtype.is_numeric()):
+            raise SchemaError(
+                f"The time column {self.time!r} is {dtype}, but must be a Date, a Datetime or a "
+                "number. Parse text with .str.to_datetime()."
+            )
+        for span in (self.delay, self.half_life):
+            if span is not None and isinstance(span, str | timedelta) != temporal:
+                wanted = "a timedelta or text such as '7d'" if temporal else "a number"
+                raise SchemaError(
+                    f"The time column {self.time!r} is {dtype}, "
+                    f"so a span is {wanted}, not {span!r}."
+                )
+        absent = time.is_null() | ~time.is_finite() if dtype.is_float() else time.is_null()
+        message = f"The time column {self.time!r} has a missing value. Fill or drop those rows."
+        time, delay = checked(time, absent, message), self.delay if delayed else None
+        if not temporal:
+            time = time.cast(pl.Int128 if dtype.is_integer() else pl.Float64)
+            return time + delay if delay else time
+        time = time.cast(pl.Datetime("us")) if dtype == pl.Date else time
+        if delay:
+            time = time.dt.offset_by(delay) if isinstance(delay, str) else time + delay
+        per_tick = {"ms": 10**6, "us": 10**3, "ns": 1}[getattr(dtype, "time_unit", "us")]
+        return time.to_physical().cast(pl.Int128) * per_tick
+
+    def half_lives(self, elapsed: pl.Expr) -> pl.Expr:
+        assert self.half_life is not None
+        return elapsed.cast(pl.Float64) / _length(self.half_life)
+
+    def decay(self, elapsed: pl.Expr) -> pl.Expr:
+        return pl.lit(0.5).pow(self.half_lives(elapsed))
+
+    def ticks(self, clock: pl.Expr) -> pl.Expr:
+        return (self.half_lives(clock - clock.min()) * _TICKS_PER_HALF_LIFE).round().cast(pl.Int64)
+
+    def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
+        if self.half_life is None or degree == 0:
+            return statistic.cum_sum() - statistic
+        half_life = f"{_TICKS_PER_HALF_LIFE // degree}i"
+        return statistic.ewm_sum_by(TICKS, half_life=half_life) - statistic
+
+
+def _length(span: Span) -> float:
+    """A span in the units of `clock`: nanoseconds, unless the time is a plain number."""
+    if isinstance(span, str):
+        try:
+            span = pl.Series([_EPOCH]).dt.offset_by(span).item() - _EPOCH
+        except pl.exceptions.PolarsError as error:
+            raise CatencError(f"{span!r} is not a span such as '90m', '7d' or '1mo'.") from error
+    return span.total_seconds() * 1e9 if isinstance(span, timedelta) else span  # type: ignore[return-value]
