@@ -23,9 +23,8 @@ def seconds(call, budget=2.0):
 
 
 def duration(value):
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if value >= size or unit == "µs":
-            return f"{value / size:.3g} {unit}"
+    unit, size = ("s", 1) if value >= 1 else ("ms", 1e-3) if value >= 1e-3 else ("µs", 1e-6)
+    return f"{value / size:.3g} {unit}"
 
 
 def compare(work, ours, peers, budget=2.0):

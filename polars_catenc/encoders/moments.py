@@ -1,12 +1,15 @@
 """The statistics of a set of rows, as a formula sees them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
+
+
+def add_all(terms: Sequence[pl.Expr]) -> pl.Expr:
+    return terms[0] if len(terms) == 1 else pl.sum_horizontal(terms)
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,12 @@ class Moments:
 
     @cached_property
     def squares(self) -> pl.Expr:
-        return reduce(add, self.sums) if self.indicator else self.statistic("squares")
+        return add_all(self.sums) if self.indicator else self.statistic("squares")
 
     @cached_property
     def explained(self) -> pl.Expr:
         """The part of `squares` that the mean accounts for."""
-        return pl.sum_horizontal([s * s for s in self.sums]) / self.weight
+        return add_all([s * s for s in self.sums]) / self.weight
 
     @cached_property
     def residual(self) -> pl.Expr:

@@ -108,8 +108,8 @@ class Source:
 
     def reread(self) -> pl.LazyFrame:
         # Polars buffers a scan that branches share. A different index name keeps them apart.
-        name = f"{ROW} {next(_reads)}"
-        return self.frame.with_row_index(name).rename({name: ROW})
+        name = next(f"{ROW} {n}" for n in _reads if f"{ROW} {n}" not in self.schema)
+        return self.original.lazy().with_row_index(name).rename({name: ROW, **self._names})
 
     @cached_property
     def _once(self) -> pl.LazyFrame:
