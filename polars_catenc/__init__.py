@@ -83,6 +83,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> object:
+    if name in ("cluster", "estimators", "synthetic"):
+        return import_module(f"{__name__}.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

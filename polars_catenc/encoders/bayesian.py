@@ -71,6 +71,11 @@ class Bayesian(Formula):
         return replace(self, dist="bernoulli" if kind == "binary" else "multinomial")
 
     @property
+    def describes_posterior(self) -> bool:
+        """Whether the outputs include the concentration that `draw` needs."""
+        return self.sample
+
+    @property
     def domain(self) -> Domain:
         return _DOMAINS.get(self.dist, "real")
 
@@ -78,7 +83,7 @@ class Bayesian(Formula):
     def needs(self) -> tuple[str, ...]:
         if self.dist == "invgamma":
             return ("inverse", "inverse squares")
-        return ("squares",) if self.sample and self.dist in ("normal", "gamma") else ()
+        return ("squares",) if self.describes_posterior and self.dist in ("normal", "gamma") else ()
 
     def _scatter(self, moments: Moments) -> pl.Expr:
         """Squared deviations from the mean, relative to it where the spread grows with the mean."""
@@ -122,7 +127,11 @@ class Bayesian(Formula):
             mean = shape / (shape - 1) * strength / (total + self.m * learned["inverse"])
         else:
             mean = (total + self.m * prior) / strength
-        return {"": mean, "concentration": shape * strength} if self.sample else {"": mean}
+        return (
+            {"": mean, "concentration": shape * strength}
+            if self.describes_posterior
+            else {"": mean}
+        )
 
     def draw(
         self, sampler: Sampler, means: Sequence[pl.Expr], concentration: pl.Expr

@@ -84,8 +84,7 @@ class GatheredBuilder(Builder):
             table = self.tables[Grouping(key, fold)].lazy()
             table = table.select(cell.alias(CELL), own.alias(FOLD), *batch.formulas.statistics)
             parts.append(with_slot(table, slot))
-        cells = self.training.with_constants(pl.concat(parts), batch.formulas.origins)
-        lookup = batch.lookup(cells)
+        lookup = batch.lookup(pl.concat(parts))
         values = self.source.collect([lookup.table])[0]
         self.add_lookup(Lookup(values.lazy(), lookup.probes, lookup.names))
 

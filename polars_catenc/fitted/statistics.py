@@ -79,8 +79,7 @@ def _chunks(training: Training, columns: list[str], by_fold: bool) -> Iterator[p
     rows = training.prepare(source.reread(), folds=by_fold)
     if isinstance(scheme, PointInTime) and scheme.half_life is not None:
         clock = scheme.clock(source.column(scheme.time), source.schema[scheme.time])
-        latest = source.collect([source.frame.select(clock.max())])[0].to_series()
-        rows = training.with_inputs(rows, scheme.decay(pl.lit(latest).first() - clock))
+        rows = training.with_inputs(rows, scheme.decay(pl.lit(training.latest).first() - clock))
     rows = rows.select(columns)
     if not source.streams:
         yield from source.collect([rows])

@@ -9,7 +9,7 @@ from polars_catenc.fitted.state import Place, State
 from polars_catenc.plan.build import check_new_rows
 from polars_catenc.plan.finish import Finisher
 from polars_catenc.plan.lookup import Lookup, look_up, on_rows, prefix
-from polars_catenc.plan.source import ROW, Source
+from polars_catenc.plan.source import Source
 from polars_catenc.plan.tables import cell_of
 from polars_catenc.plan.training import with_literals
 
@@ -33,7 +33,7 @@ class Transformer:
         check_new_rows(source, request)
         rows, lookups, fallbacks = source.frame, [], []
         if any(isinstance(e, Bayesian) and e.per == "row" for e in request.encoders.values()):
-            rows = rows.with_row_index(ROW)
+            rows = source.reread()
         edges = [name for key in request.slots for c in key.binned for name in key.bin_names(c)]
         rows = with_literals(rows, {name: state.constants[name] for name in edges})
         for number in request.encoders:

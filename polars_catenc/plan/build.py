@@ -53,11 +53,17 @@ class Builder:
         self._levels: dict[Feature, Sequence[str]] = {}
 
     def plan(self) -> pl.LazyFrame:
+        self.add_encoders()
+        return self.encoded(self.rows)
+
+    def add_encoders(self) -> None:
         for scheme, keys, formulas in self._groups():
             for repeat in range(scheme.repeats):
                 self._add_formulas(scheme, keys, formulas, repeat)
         self._add_codings([f for f in self.request.features if isinstance(f.encoder, LevelCoding)])
-        rows = look_up(self.source, self.rows, self._lookups, self._beside)
+
+    def encoded(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        rows = look_up(self.source, rows, self._lookups, self._beside)
         for unseen in self._unseen:
             rows = rows.join(unseen, how="cross", maintain_order="left", suffix=" unseen")
             names = unseen.collect_schema()

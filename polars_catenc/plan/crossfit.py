@@ -14,7 +14,7 @@ from polars_catenc.plan.stacking import stack, unstack
 from polars_catenc.plan.training import Training, fold_name
 from polars_catenc.schemes import InSample, Partition
 
-_ENTRY, _FIRST = "entry", "first entry"
+ENTRY, _FIRST = "entry", "first entry"
 
 
 class Batch:
@@ -35,41 +35,43 @@ class Batch:
         self.probes = [key.probe(source, slots[key]) + self.fold for key in keys]
         self.names = [names_on_rows(formulas.outputs, key, repeat) for key in keys]
 
-    def _entries(self) -> pl.LazyFrame:
-        carried = [*self.formulas.statistics, *self.formulas.origins]
-        return stack(self.training.rows(), self.probes, self.fold.alias(FOLD), *carried)
-
     def by_windows(self) -> pl.LazyFrame:
         """The values, row for row.
 
         One window both adds up each cell and points its rows at its first entry, so that the
         look-up is a gather. Joining on a large table would take twice as long.
         """
-        entry, first = pl.col(_ENTRY), pl.col(_FIRST)
+        formulas, entry, first = self.formulas, pl.col(ENTRY), pl.col(_FIRST)
+        rows = self.training.rows()
+        by_fold = [name for name in formulas.statistics if name not in formulas.by_level]
+        if by_fold:
+            sums = pl.col(by_fold).sum()
+            rows = rows.with_columns(sums if self.scheme == InSample() else sums.over(self.fold))
         entries = (
-            self._entries()
-            .with_row_index(_ENTRY)
+            stack(rows, self.probes, self.fold.alias(FOLD), *formulas.statistics, *formulas.origins)
+            .with_row_index(ENTRY)
             .with_columns(
-                pl.col(self.formulas.statistics).sum().over(CELL),
-                entry.min().over(CELL).alias(_FIRST),
+                pl.col(formulas.by_level).sum().over(CELL), entry.min().over(CELL).alias(_FIRST)
             )
             .cache()
         )
-        values = evaluate(entries.filter(entry == first), self.scheme, self.formulas)
+        cells = entries.filter(entry == first).with_columns((entry % len(self.keys)).alias(SLOT))
+        values = evaluate(cells, self.scheme, formulas, by_fold=by_fold).select(*formulas.outputs)
         places = entries.select(((entry == first).cum_sum() - 1).gather(first))
-        return unstack(values.drop(CELL).gather(places), self.names)
+        return unstack(values.gather(places), self.names)
 
     def by_joins(self) -> Lookup:
         let_aggregations_grow()
-        cells = (
-            self._entries()
-            .group_by(CELL)
-            .agg(
-                pl.col(FOLD, SLOT, *self.formulas.origins).first(),
-                pl.col(self.formulas.statistics).sum(),
-            )
-        )
-        return self.lookup(cells)
+        statistics, slot = self.formulas.statistics, pl.lit(0, pl.UInt32).alias(SLOT)
+        entries = stack(self.training.rows(), self.probes, self.fold.alias(FOLD), *statistics)
+        carried = [FOLD]
+        if len(self.keys) > 1:
+            entries = entries.with_row_index(SLOT).with_columns(pl.col(SLOT) % len(self.keys))
+            carried.append(SLOT)
+        cells = entries.group_by(CELL).agg(pl.col(carried).min(), pl.col(statistics).sum())
+        return self.lookup(cells if SLOT in carried else cells.with_columns(slot))
 
     def lookup(self, cells: pl.LazyFrame) -> Lookup:
-        return Lookup(evaluate(cells, self.scheme, self.formulas), self.probes, self.names)
+        cells = self.training.with_constants(cells, self.formulas.origins)
+        values = evaluate(cells, self.scheme, self.formulas).select(CELL, *self.formulas.outputs)
+        return Lookup(values, self.probes, self.names)

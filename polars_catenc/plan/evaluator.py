@@ -36,6 +36,8 @@ class Evaluator:
         self.formula, self.outcomes, self.prefix = formula, outcomes, prefix
         self.statistics = [name for outcome in outcomes for name in outcome.statistics]
         self.origins = [outcome.name("origin") for outcome in outcomes if outcome.shifted]
+        self.by_level: set[str] = set()
+        """The statistics that it reads for each level. The others matter only overall."""
         self.learned: dict[str, pl.Expr] = {}
         self.outputs: dict[str, pl.Expr] = {}
         for outcome, settled in self.settled:
@@ -69,6 +71,7 @@ class Evaluator:
         return terms
 
     def _pool(self, statistic: str) -> pl.Expr:
+        self.by_level.add(statistic)
         return pl.col(f"{self.prefix}pool {statistic}")
 
     def _keep(self, name: str, value: pl.Expr) -> pl.Expr:
@@ -76,6 +79,9 @@ class Evaluator:
         return pl.col(name)
 
     def _add(self, outcome: Outcome, formula: Formula) -> None:
+        self.by_level |= {outcome.name("rows"), outcome.name("weight")}
+        if formula.iterative:
+            self.by_level |= set(outcome.statistics)
         everything, pool = outcome.moments(overall), outcome.moments(self._pool)
         summary = {}
         for name, (term, _) in formula.summaries(pool).items():
@@ -117,6 +123,7 @@ class Evaluator:
             def read(name: str, index: int = index) -> pl.Expr:
                 if name == outcome.name("solution"):
                     return pl.col(self.solution_name(outcome, index))
+                self.by_level.add(name)
                 if formula.min_count is None:
                     return seen(name)
                 rare = seen(outcome.name("rows")) < formula.min_count
@@ -133,6 +140,7 @@ class Evaluators:
         self.members = members
         self.outcomes = list(dict.fromkeys(o for member in members for o in member.outcomes))
         self.statistics = list(dict.fromkeys(s for member in members for s in member.statistics))
+        self.by_level = [s for s in self.statistics if any(s in m.by_level for m in members)]
         self.origins = list(dict.fromkeys(o for member in members for o in member.origins))
         self.learned = {name: v for member in members for name, v in member.learned.items()}
         self.outputs = {name: v for member in members for name, v in member.outputs.items()}

@@ -29,8 +29,9 @@ _TINY = 100_000
 _FILE_SCAN = re.compile(r"^\s*\w+ SCAN\b", re.MULTILINE)
 _ESTIMATE = re.compile(r"^\s*ESTIMATED ROWS: (\d+)$", re.MULTILINE)
 _NODE = re.compile(r'^\d+ \[label="([\w-]+)', re.MULTILINE)
-_ROW_BY_ROW = {"multi-scan", "select", "with-columns", "filter", "simple-projection"}
-_ROW_BY_ROW |= {"with-row-index", "in-memory-sink"}
+_READERS = {"multi-scan", "in-memory-source"}
+_ROW_BY_ROW = {"select", "with-columns", "filter", "simple-projection", "with-row-index"}
+_ROW_BY_ROW |= {"in-memory-sink"}
 _RANDOM = re.compile(r"\b(python_udf|shuffle|sample|random)\w*\(|\.(so|pyd|dll|dylib):|PYTHON")
 _POSITIONAL = re.compile(r"ROW.INDEX|\b(int_range|row_index|cum_\w+|rank|rle_id|shift|arg_\w+)\(")
 
@@ -67,11 +68,17 @@ class Source:
         return frame.explain(optimized=False) if isinstance(frame, pl.LazyFrame) else ""
 
     @cached_property
+    def _in_memory(self) -> bool:
+        """Whether it is a DataFrame, or a LazyFrame of one with no further steps."""
+        bare = self._plan.startswith("DF [") and "\n" not in self._plan.strip()
+        return bare or isinstance(self.original, pl.DataFrame)
+
+    @cached_property
     def height(self) -> int | None:
         """The number of rows, roughly, where that is free to know."""
         if isinstance(self.original, pl.DataFrame):
             return self.original.height
-        if self._plan.startswith("DF [") and "\n" not in self._plan.strip():
+        if self._in_memory:
             return int(self.original.select(pl.len()).collect(engine="in-memory").item())
         estimates = _ESTIMATE.findall(self._plan)
         if estimates and len(estimates) == len(_FILE_SCAN.findall(self._plan)):
@@ -91,16 +98,23 @@ class Source:
         return not (_RANDOM.search(self._plan) or _POSITIONAL.search(self._plan))
 
     @cached_property
-    def repeats_order(self) -> bool:
+    def keeps_order(self) -> bool:
         """Whether every evaluation gives the same rows in the same order.
 
         Folds that follow the row number leak silently if two evaluations number rows differently.
         """
-        if not self.streams or _RANDOM.search(self._plan):
+        if self._in_memory:
+            return True
+        if _RANDOM.search(self._plan):
             return False
         graph = self.frame.show_graph(engine="streaming", plan_stage="physical", raw_output=True)
         nodes = set(_NODE.findall(graph or ""))
-        return "multi-scan" in nodes and nodes <= _ROW_BY_ROW
+        return bool(nodes & _READERS) and nodes <= _READERS | _ROW_BY_ROW
+
+    @cached_property
+    def repeats_order(self) -> bool:
+        """Whether each branch of a plan reads the files afresh."""
+        return self.streams and self.keeps_order
 
     def read(self) -> pl.LazyFrame:
         """The rows with their number in `ROW`. Every call gives a row the same number."""

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from polars_catenc.plan.cells import CELL, SLOT
+from polars_catenc.plan.cells import CELL
 
 
 def stack(rows: pl.LazyFrame, cells: Sequence[pl.Expr], *carried: str | pl.Expr) -> pl.LazyFrame:
+    """The entries of a row are next to each other, in the order of `cells`."""
     if len(cells) == 1:
-        return rows.select(cells[0].alias(CELL), pl.lit(0, pl.UInt32).alias(SLOT), *carried)
-    entries = rows.select(pl.concat_arr(cells).alias(CELL), *carried).explode(CELL)
-    return entries.with_row_index(SLOT).with_columns(pl.col(SLOT) % len(cells))
+        return rows.select(cells[0].alias(CELL), *carried)
+    return rows.select(pl.concat_arr(cells).alias(CELL), *carried).explode(CELL)
 
 
 def unstack(entries: pl.LazyFrame, names: Sequence[Mapping[str, str]]) -> pl.LazyFrame:

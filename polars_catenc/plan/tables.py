@@ -54,7 +54,9 @@ def level_values(levels: pl.LazyFrame, evaluator: Evaluator) -> pl.LazyFrame:
         *[pl.col(name).alias(f"seen {name}") for name in quantiles],
     )
     constants = [f"overall {name}" for name in quantiles]
-    return evaluate(cells, InSample(), Evaluators([evaluator]), constants).drop(CELL)
+    return evaluate(cells, InSample(), Evaluators([evaluator]), constants).select(
+        *evaluator.outputs
+    )
 
 
 def with_slot(levels: pl.LazyFrame, slot: int = 0) -> pl.LazyFrame:

@@ -7,11 +7,11 @@ import polars as pl
 
 from polars_catenc.errors import checked
 from polars_catenc.hashing import mix
-from polars_catenc.plan.keys import Key, canonical
+from polars_catenc.plan.keys import Key
 from polars_catenc.plan.outcomes import ORIGIN_ROWS, WEIGHT, Outcome, row_weight
 from polars_catenc.plan.request import Request, is_supervised
 from polars_catenc.plan.source import ROW, Source
-from polars_catenc.schemes import FoldColumn, KFold, Scheme
+from polars_catenc.schemes import FoldColumn, KFold, PointInTime, Scheme
 
 Constants = Mapping[str, float | bool | None]
 
@@ -52,6 +52,14 @@ class Training:
             if wanted := [name for name in constants.collect_schema() if name in names]:
                 frame = frame.join(constants.select(wanted), how="cross", maintain_order="left")
         return frame
+
+    @cached_property
+    def latest(self) -> pl.Series:
+        """The last time on the clock, to which a fit's weights decay."""
+        scheme, source = self.request.folds, self.source
+        assert isinstance(scheme, PointInTime)
+        clock = scheme.clock(source.column(scheme.time), source.schema[scheme.time])
+        return source.collect([source.frame.select(clock.max())])[0].to_series()
 
     @cached_property
     def partition(self) -> KFold | FoldColumn | None:
@@ -103,11 +111,11 @@ class Training:
 
     def _with_folds(self, rows: pl.LazyFrame, scheme: KFold | FoldColumn) -> pl.LazyFrame:
         if isinstance(scheme, FoldColumn):
-            ids = canonical(self.source.column(scheme.column), self.source.schema[scheme.column])
+            ids = Key.of([scheme.column], self.source.schema, None)
             message = (
                 f"The fold column {scheme.column!r} has a missing value. Give each row a fold."
             )
-            fold = checked(mix(ids.hash()), ids.is_null(), message)
+            fold = checked(mix(ids.digest(self.source)), ids.missing(self.source), message)
             return rows.with_columns(fold.alias(fold_name(0)))
         position, stratum = pl.col(ROW), self._stratum(scheme)
         if scheme.group is not None:
