@@ -1,0 +1,20 @@
+"""Data files: finding them, reading them under one schema, and writing them atomically."""
+
+from polars_catenc.files.csv import CsvOptions
+from polars_catenc.files.paths import SUFFIXES, Paths, find
+from polars_catenc.files.reading import File, concat, open_files, scan
+from polars_catenc.files.writing import check_output, sink, write
+
+__all__ = [
+    "SUFFIXES",
+    "CsvOptions",
+    "File",
+    "Paths",
+    "check_output",
+    "concat",
+    "find",
+    "open_files",
+    "scan",
+    "sink",
+    "write",
+]

@@ -1,0 +1,120 @@
+"""Where the table is in a CSV file: its separator, its header and the lines above that."""
+
+import csv
+import re
+import statistics
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import clevercsv
+
+from polars_catenc.errors import FormatError
+
+_SEPARATORS = [",", ";", "\t", "|"]
+_SAMPLE_CHARACTERS = 2**13
+_SAMPLE_ROWS = 200
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    newline: str
+    skip_lines: int
+    """The lines before the first row of data, the header among them."""
+    names: tuple[str, ...]
+    """One for each field, and empty where the header has none."""
+    padded: bool
+    """Whether spaces stand between the separators and the values."""
+
+
+class Row(NamedTuple):
+    line: int
+    """The line on which it ends."""
+    cells: list[str]
+
+    @property
+    def reach(self) -> int:
+        """The number of cells up to the last one that is filled."""
+        return max((i for i, cell in enumerate(self.cells, 1) if cell.strip()), default=0)
+
+
+def find_layout(path: Path, separator: str | None, skip_lines: int | None) -> Layout:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        for _ in islice(file, skip_lines or 0):
+            pass
+        lines = file.readlines(_SAMPLE_CHARACTERS) + list(islice(file, 5))
+    if not any(map(str.strip, lines)):
+        raise FormatError("It is empty. A CSV file needs at least a header.")
+    if separator is None:
+        dialect = clevercsv.Sniffer().sniff("".join(lines), _SEPARATORS)
+        if dialect is None:
+            raise FormatError("Its separator is unclear. Name it with --separator.")
+        separator = dialect.delimiter or ","
+    filled = (r for r in rows(path, separator) if r.reach and r.line > (skip_lines or 0))
+    sample = list(islice(filled, _SAMPLE_ROWS))
+    if not sample:
+        raise FormatError("It holds only separators. A CSV file needs at least a header.")
+    header, *data = sample[_header_position(sample) if skip_lines is None else 0 :]
+    # Some programs end each row with a separator, but not the header.
+    width = max(len(row.cells) for row in [header, *data] if row.reach <= len(header.cells))
+    names = [cell.strip() for cell in header.cells] + [""] * (width - len(header.cells))
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise FormatError(
+                f"The header on line {header.line} has {name!r} {count} times. Rename one, or "
+                "if that line is no header, say how many lines are above it with --skip-lines."
+            )
+    newline = "\n" if any(line.endswith("\n") for line in lines) else lines[0][-1]
+    padded = width > 1 and all(cell.startswith(" ") for cell in header.cells[1:])
+    return Layout(separator, "\r" if newline == "\r" else "\n", header.line, tuple(names), padded)
+
+
+def rows(path: Path, separator: str) -> Iterator[Row]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(file, delimiter=separator)
+        for cells in reader:
+            yield Row(reader.line_num, cells)
+
+
+def _header_position(sample: list[Row]) -> int:
+    """The first row that is as wide as most are. Titles and notes above it are narrower."""
+    widths = Counter(row.reach for row in sample if row.reach > 1)
+    if not widths or max(statistics.multimode(len(row.cells) for row in sample)) == 1:
+        return 0
+    usual = max(widths, key=lambda width: (widths[width], width))
+    position = next(i for i, row in enumerate(sample) if row.reach >= usual)
+    above, header = sample[position - 1], sample[position]
+    if position and above.reach > 1 and _looks_like_data(header, sample[position + 1 :]):
+        raise FormatError(
+            f"Line {above.line} has {above.reach} fields and line {header.line} has "
+            f"{header.reach}, so either may be the header. Name every column and quote values "
+            "that hold the separator, or say how many lines are above the header with --skip-lines."
+        )
+    return position
+
+
+def _looks_like_data(row: Row, below: list[Row]) -> bool:
+    return any(map(_NUMBER.fullmatch, row.cells)) or any(
+        cell and cell == other
+        for later in below
+        for cell, other in zip(row.cells, later.cells, strict=False)
+    )
+
+
+def explain_failure(path: Path, layout: Layout) -> str | None:
+    """Which line is at fault, since Polars does not say."""
+    start = 1
+    for row in rows(path, layout.separator):
+        if start > layout.skip_lines and len(row.cells) > len(layout.names):
+            return (
+                f"Line {start} has {len(row.cells)} fields, but the header has "
+                f"{len(layout.names)}. Quote values that hold {layout.separator!r}, or say how "
+                "the file is laid out with --separator or --skip-lines."
+            )
+        start = row.line + 1
+    return None
