@@ -1,0 +1,18 @@
+"""Names for the arrays that the imputer's steps hand to each other."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Matrix: TypeAlias = "sparse.csr_array[Any, tuple[int, int]]"
+
+UNLABELLED = -1
+
+
+def tally(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Matrix:
+    """How often each (row, column) occurs."""
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
