@@ -11,6 +11,7 @@ from polars_catenc.encoders import (
     Bayesian,
     Binary,
     CatBoost,
+    Centred,
     Count,
     Frequency,
     Hash,
@@ -41,6 +42,7 @@ __all__ = [
     "Binary",
     "CatBoost",
     "CatencError",
+    "Centred",
     "Count",
     "DataError",
     "Encoder",
@@ -72,6 +74,12 @@ __all__ = [
 # These need NumPy and more, so they load on first use.
 _MODULES = {
     "Auto": "auto",
+    "Binning": "binning",
+    "Bins": "binning",
+    "FittedImputer": "imputation",
+    "fit_imputer": "imputation",
+    "load_bins": "binning",
+    "load_imputer": "imputation",
     "audit": "exploring",
     "benchmark": "benchmarking",
     "bin_levels": "binning",

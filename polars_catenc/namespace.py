@@ -142,6 +142,7 @@ class CatencNamespace:
     optimal_bins = _OnFirstUse("binning", _function)
     bin_levels = _OnFirstUse("binning", _function)
     impute = _OnFirstUse("imputation", _function)
+    fit_imputer = _OnFirstUse("imputation", _function)
     benchmark = _OnFirstUse("benchmarking", _function)
     describe = _OnFirstUse("exploring", _function)
     audit = _OnFirstUse("exploring", _function)

@@ -3,6 +3,7 @@
 from polars_catenc.encoders.bayesian import Bayesian
 from polars_catenc.encoders.binary import Binary
 from polars_catenc.encoders.catboost import CatBoost
+from polars_catenc.encoders.centred import Centred
 from polars_catenc.encoders.contrasts import BackwardDifference, Helmert, Polynomial, Sum
 from polars_catenc.encoders.count import Count, Frequency
 from polars_catenc.encoders.glmm import GLMM
@@ -23,6 +24,7 @@ __all__ = [
     "Bayesian",
     "Binary",
     "CatBoost",
+    "Centred",
     "Count",
     "Frequency",
     "Hash",

@@ -26,7 +26,7 @@ from polars_catenc.plan.tables import (
     with_unseen_row,
 )
 from polars_catenc.plan.timeline import along_timeline
-from polars_catenc.plan.training import Training
+from polars_catenc.plan.training import Training, broadcast
 from polars_catenc.schemes import InSample, Partition, PointInTime, Scheme, Timeline
 
 
@@ -65,8 +65,8 @@ class Builder:
     def encoded(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         rows = look_up(self.source, rows, self._lookups, self._beside)
         for unseen in self._unseen:
-            rows = rows.join(unseen, how="cross", maintain_order="left", suffix=" unseen")
             names = unseen.collect_schema()
+            rows = broadcast(rows, unseen.rename(lambda name: f"{name} unseen"))
             rows = rows.with_columns(pl.coalesce(name, f"{name} unseen") for name in names)
         return Finisher(self.source, rows, self.request, new=self.new).plan(self._levels)
 

@@ -81,7 +81,9 @@ class Finisher:
             self.rows = self.rows.with_columns(code.alias(name))
         code = self._looked_up(feature, CODE, feature.key)
         known = code.is_not_null()
-        return [self._obey(feature, value, known, True) for value in coding.expand(code, count)]
+        return [
+            obey(self.source, feature, value, known, True) for value in coding.expand(code, count)
+        ]
 
     def _formula(self, feature: Feature, formula: Formula) -> list[pl.Expr]:
         outputs = formula_outputs(self.request, formula)
@@ -94,7 +96,7 @@ class Finisher:
                 self._looked_up(feature, output.outcome.name("known"), feature.key, repeat)
                 for repeat in self._repeats(feature)
             )
-            obeyed.append(self._obey(feature, value, known, self.new))
+            obeyed.append(obey(self.source, feature, value, known, self.new))
         return obeyed
 
     def _repeats(self, feature: Feature) -> range:
@@ -135,21 +137,22 @@ class Finisher:
             self.rows = sampler.frame
         return draws
 
-    def _obey(self, feature: Feature, value: pl.Expr, known: pl.Expr, strict: bool) -> pl.Expr:
-        """Apply the policies. A level that only its own fold holds is no error unless `strict`."""
-        encoder = feature.encoder
-        if encoder.unseen == "prior" and encoder.missing in ("level", "prior"):
-            return value
-        missing = feature.key.missing(self.source)
-        unseen = ~known if encoder.missing == "level" else ~known & ~missing
-        if encoder.unseen == "null":
-            value = pl.when(~unseen).then(value)
-        elif encoder.unseen == "error" and strict:
-            first = feature.key.columns[0]
-            shown = None if self.source.schema[first].is_nested() else self.source.column(first)
-            value = checked(value, unseen, unseen_message(feature), shown)
-        if encoder.missing == "null":
-            value = pl.when(~missing).then(value)
-        elif encoder.missing == "error":
-            value = checked(value, missing, missing_message(feature))
+
+def obey(source: Source, feature: Feature, value: pl.Expr, known: pl.Expr, strict: bool) -> pl.Expr:
+    """Apply the policies. A level that only its own fold holds is no error unless `strict`."""
+    encoder = feature.encoder
+    if encoder.unseen == "prior" and encoder.missing in ("level", "prior"):
         return value
+    missing = feature.key.missing(source)
+    unseen = ~known if encoder.missing == "level" else ~known & ~missing
+    if encoder.unseen == "null":
+        value = pl.when(~unseen).then(value)
+    elif encoder.unseen == "error" and strict:
+        first = feature.key.columns[0]
+        shown = None if source.schema[first].is_nested() else source.column(first)
+        value = checked(value, unseen, unseen_message(feature), shown)
+    if encoder.missing == "null":
+        value = pl.when(~missing).then(value)
+    elif encoder.missing == "error":
+        value = checked(value, missing, missing_message(feature))
+    return value

@@ -31,7 +31,7 @@ _ESTIMATE = re.compile(r"^\s*ESTIMATED ROWS: (\d+)$", re.MULTILINE)
 _NODE = re.compile(r'^\d+ \[label="([\w-]+)', re.MULTILINE)
 _READERS = {"multi-scan", "in-memory-source"}
 _ROW_BY_ROW = {"select", "with-columns", "filter", "simple-projection", "with-row-index"}
-_ROW_BY_ROW |= {"in-memory-sink"}
+_ROW_BY_ROW |= {"in-memory-sink", "ordered-union"}
 _RANDOM = re.compile(r"\b(python_udf|shuffle|sample|random)\w*\(|\.(so|pyd|dll|dylib):|PYTHON")
 _POSITIONAL = re.compile(r"ROW.INDEX|\b(int_range|row_index|cum_\w+|rank|rle_id|shift|arg_\w+)\(")
 
@@ -158,4 +158,6 @@ def let_aggregations_grow() -> None:
     Past 131,072 groups Polars keeps the raw rows until the end, so that memory follows the rows.
     The table still grows only as far as a query's groups need.
     """
-    os.environ.setdefault("POLARS_MAX_HOT_TABLE_SIZE", str(2**24))
+    if "POLARS_MAX_HOT_TABLE_SIZE" not in os.environ:
+        os.environ["POLARS_MAX_HOT_TABLE_SIZE"] = str(2**24)
+        pl.Config.reload_env_vars()

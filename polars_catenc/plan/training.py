@@ -20,6 +20,11 @@ def fold_name(repeat: int) -> str:
     return f"fold {repeat}"
 
 
+def broadcast(frame: pl.LazyFrame, row: pl.LazyFrame) -> pl.LazyFrame:
+    """Left to choose a side to build, the join would buffer `frame` while it waits for `row`."""
+    return frame.join(row, how="cross", maintain_order="left", build_side="force_right")
+
+
 def with_literals(frame: pl.LazyFrame, constants: Constants) -> pl.LazyFrame:
     return frame.with_columns(
         pl.lit(value, pl.Boolean if name.startswith("misnamed") else pl.Float64).alias(name)
@@ -50,7 +55,7 @@ class Training:
             return with_literals(frame, {name: self.known[name] for name in names})
         for constants in self.constants:
             if wanted := [name for name in constants.collect_schema() if name in names]:
-                frame = frame.join(constants.select(wanted), how="cross", maintain_order="left")
+                frame = broadcast(frame, constants.select(wanted))
         return frame
 
     @cached_property
