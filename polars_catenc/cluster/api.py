@@ -1,0 +1,150 @@
+"""The three runs, as graphs of tasks."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import polars as pl
+from distributed import Client
+
+from polars_catenc.cluster.agreement import agree
+from polars_catenc.cluster.job import merge_groups, merge_statistics, number_groups
+from polars_catenc.cluster.output import Folder, atomic_folder, check_destination
+from polars_catenc.cluster.parts import Part, Parts
+from polars_catenc.cluster.scheduling import PerWorker, connected, run, task, tree
+from polars_catenc.encoders import Bayesian
+from polars_catenc.encoders.base import Encoder
+from polars_catenc.files import CsvOptions, Paths, write
+from polars_catenc.fitted.encoder import FittedEncoder
+from polars_catenc.fitted.state import State
+from polars_catenc.fitted.transform import Transformer
+from polars_catenc.plan.request import Folds, Options, Request, Targets
+from polars_catenc.schemes import KFold
+from polars_catenc.storage import PathLike
+
+
+def fit(
+    files: Paths,
+    encoders: Encoder | Iterable[Encoder],
+    *,
+    client: Client | str,
+    target: Targets = None,
+    folds: Folds = ...,
+    seed: int = 0,
+    weight: str | None = None,
+    positive: Any = None,
+    classes: Sequence[Any] | None = None,
+    csv: CsvOptions | None = None,
+) -> FittedEncoder:
+    """What `catenc.fit` gives for the rows of all the files. The other arguments are its own.
+
+    Parameters
+    ----------
+    files
+        A folder, a glob, or a list of files, which have the same path on every machine.
+    client
+        A Dask client, or the address of a scheduler.
+    csv
+        The separator and so on, for CSV files that are ambiguous.
+
+    Examples
+    --------
+    >>> folder = getfixture("tmp_path")
+    >>> _ = (folder / "may.csv").write_text("city,y\\nRome,1\\nOslo,0\\n")
+    >>> _ = (folder / "june.csv").write_text("city,y\\nRome,0\\n")
+    >>> with local(workers=1) as client:
+    ...     fitted = fit(folder, catenc.Target(smoothing=0), target="y", client=client)
+    >>> fitted.transform_row({"city": "Rome"})
+    {'city': 0.5}
+    """
+    options = Options(target, folds, seed, weight, positive, classes)
+    with connected(client) as client:
+        parts = Parts.open(client, files, csv)
+        job = agree(parts, encoders, options, serving=True)
+        tables = tree(merge_statistics, parts.tasks("statistics", job.count))
+        fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables)])[0]
+    return fitted
+
+
+def encode(
+    files: Paths,
+    encoders: Encoder | Iterable[Encoder],
+    output: PathLike,
+    *,
+    client: Client | str,
+    target: Targets = None,
+    folds: Folds = ...,
+    seed: int = 0,
+    weight: str | None = None,
+    positive: Any = None,
+    classes: Sequence[Any] | None = None,
+    csv: CsvOptions | None = None,
+    format: str = "parquet",
+) -> FittedEncoder:
+    """Write the training rows out of fold, and return the encoder for new rows.
+
+    Both are what `catenc.fit_encode` gives for the rows of all the files, in order. The other
+    arguments are those of `fit`.
+
+    Parameters
+    ----------
+    output
+        A new folder, which appears once it holds a part for each file: `part-00000.parquet`, ….
+    format
+        The ending of the parts: "parquet", "csv", "ipc", "ndjson", "csv.gz" and so on.
+    """
+    options = Options(target, folds, seed, weight, positive, classes)
+    check_destination(output, format)
+    with connected(client) as client:
+        parts = Parts.open(client, files, csv)
+        job = agree(parts, encoders, options, serving=False)
+        scheme, groups = job.training().partition, []
+        if isinstance(scheme, KFold) and scheme.group is not None:
+            found = tree(merge_groups, parts.tasks("groups", job.groups))
+            groups = [task("number", number_groups, found)]
+        if (isinstance(scheme, KFold) and not groups) or _draws_by_row(job.request):
+            parts = parts.numbered()
+        tables = tree(merge_statistics, parts.tasks("statistics", job.count_by_fold, *groups))
+        plan = task("values", job.out_of_fold, tables, *groups)
+        with atomic_folder(output, len(parts.files), format) as folder:
+            writes = parts.tasks("write", _write, folder, plan)
+            fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables), *writes])[0]
+    return fitted
+
+
+def apply(
+    fitted: FittedEncoder,
+    files: Paths,
+    output: PathLike,
+    *,
+    client: Client | str,
+    csv: CsvOptions | None = None,
+    format: str = "parquet",
+) -> None:
+    """Write what `fitted.transform` gives for new rows. The arguments are those of `encode`."""
+    if not isinstance(fitted, FittedEncoder):
+        raise TypeError(
+            f"Expected a FittedEncoder, not {type(fitted).__name__}. Open a file with catenc.load."
+        )
+    check_destination(output, format)
+    request = fitted.state.request
+    trained = {c: t for key in request.slots for c, t in zip(key.columns, key.dtypes, strict=True)}
+    with connected(client) as client:
+        parts = Parts.open(client, files, csv, pl.Schema(trained))
+        fitted.transform(pl.LazyFrame(schema=parts.schema))
+        if _draws_by_row(request):
+            parts = parts.numbered()
+        plan = task("values", PerWorker, _transformer, fitted.state)
+        with atomic_folder(output, len(parts.files), format) as folder:
+            run(client, parts.tasks("write", _write, folder, plan))
+
+
+def _draws_by_row(request: Request) -> bool:
+    return any(isinstance(e, Bayesian) and e.per == "row" for e in request.encoders.values())
+
+
+def _write(part: Part, folder: Folder, plan: PerWorker[Callable[[Part], pl.LazyFrame]]) -> None:
+    write(plan.get()(part), folder.part(part.number))
+
+
+def _transformer(state: State) -> Callable[[Part], pl.LazyFrame]:
+    return Transformer(state).plan

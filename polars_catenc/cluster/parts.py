@@ -1,0 +1,85 @@
+"""One of many files, read as if it were its stretch of all their rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import polars as pl
+from dask.delayed import Delayed
+from distributed import Client
+
+from polars_catenc.cluster.scheduling import run, tasks
+from polars_catenc.errors import CatencError, FormatError, plain_errors
+from polars_catenc.files import CsvOptions, File, Paths, open_files
+from polars_catenc.hashing import u64
+from polars_catenc.plan.source import ROW, Source
+
+T = TypeVar("T")
+
+
+class Part(Source):
+    """Rows that stream in a fixed order, and whose numbers go on from those of earlier files."""
+
+    def __init__(self, frame: pl.LazyFrame, number: int = 0, first_row: int = 0) -> None:
+        super().__init__(frame)
+        self.number, self.first_row = number, first_row
+        self.height, self.streams, self.repeats_rows, self.repeats_order = None, True, True, True
+
+    def reread(self) -> pl.LazyFrame:
+        return super().reread().with_columns(pl.col(ROW).cast(pl.UInt64) + u64(self.first_row))
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The files of a run, in order. Only workers open them."""
+
+    client: Client
+    files: Sequence[File]
+    first_rows: Sequence[int]
+
+    @classmethod
+    def open(
+        cls, client: Client, paths: Paths, csv: CsvOptions | None, schema: pl.Schema | None = None
+    ) -> "Parts":
+        def on_workers(inspect: Callable[..., File], *columns: Sequence[Any]) -> list[File]:
+            calls = {str(row[0]): (inspect, *row) for row in zip(*columns, strict=True)}
+            return run(client, tasks("inspect", calls))
+
+        files = open_files(paths, csv, schema, map=on_workers)
+        return cls(client, files, [0] * len(files))
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema(self.files[0].schema)
+
+    def tasks(self, name: str, work: Callable[..., Any], *arguments: Any) -> list[Delayed]:
+        """For each file, a task that calls `work(part, *arguments)`."""
+        calls = {
+            str(file.path): (_on_file, file, number, first_row, work, *arguments)
+            for number, (file, first_row) in enumerate(
+                zip(self.files, self.first_rows, strict=True)
+            )
+        }
+        return tasks(name, calls)
+
+    def map(self, work: Callable[..., T], *arguments: Any) -> list[T]:
+        return run(self.client, self.tasks("survey", work, *arguments))
+
+    def numbered(self) -> "Parts":
+        return replace(self, first_rows=[0, *accumulate(self.map(_count_rows))][:-1])
+
+
+def _count_rows(part: Part) -> int:
+    return int(part.collect([part.frame.select(pl.len())])[0].item())
+
+
+def _on_file(file: File, number: int, first_row: int, work: Callable[..., T], *arguments: Any) -> T:
+    try:
+        with plain_errors():
+            return work(Part(file.scan(), number, first_row), *arguments)
+    except CatencError as error:
+        raise type(error)(f"In {file.path}: {error}") from error
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise FormatError(f"Cannot process {file.path}. {cause}") from error

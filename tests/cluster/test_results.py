@@ -1,0 +1,171 @@
+"""A cluster gives what one process gives."""
+
+import pickle
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.preprocessing import TargetEncoder
+
+import polars_catenc as catenc
+from polars_catenc import cluster
+from polars_catenc.cluster.scheduling import PerWorker
+from polars_catenc.files import CsvOptions
+from tests import datasets
+from tests.cluster.data import assert_close, read, rows, split
+
+TRAIN, NEW = rows(), rows(500, seed=1).drop("returned", "amount", "grade")
+
+
+def each(*kinds, columns):
+    return [kind(columns, suffix=f"_{kind.__name__}") for kind in kinds]
+
+
+FORMULAS = [catenc.Target, catenc.MEstimate, catenc.JamesStein, catenc.WOE, catenc.CatBoost]
+FORMULAS += [catenc.LeaveOneOut, catenc.GLMM, catenc.Bayesian, catenc.Count, catenc.Frequency]
+CODINGS = [catenc.Ordinal, catenc.OneHot, catenc.Binary, catenc.Hash, catenc.Helmert]
+
+CASES = {
+    "formulas": (each(*FORMULAS, columns="shop"), {"target": "returned", "folds": 5}),
+    "codings": (each(*CODINGS, columns=["channel", "month"]), {}),
+    "repeats and weights": (
+        catenc.Target(["shop", ("channel", "month")], min_count=3, stats=["mean", "std"]),
+        {"target": "amount", "weight": "weight", "folds": catenc.KFold(3, repeats=2), "seed": 4},
+    ),
+    "groups": (
+        catenc.Target("customer", parents={"customer": "channel"}),
+        {"target": "returned", "folds": catenc.KFold(4, group="shop")},
+    ),
+    "fold column": (catenc.Target("shop"), {"target": ["returned", "amount"], "folds": "fold"}),
+    "no folds": (catenc.Target("shop", missing="null"), {"target": "returned", "folds": None}),
+    "class in one file": (catenc.Target("shop"), {"target": "grade"}),
+    "positive in one file": (catenc.WOE("shop"), {"target": "grade", "positive": "late"}),
+    "bins": (
+        [catenc.Target(["price", "month"], max_unique=8), catenc.Count("weight", max_unique=4)],
+        {"target": "returned"},
+    ),
+    "draws": (
+        catenc.Bayesian("shop", sample=True, per="row"),
+        {"target": "returned", "folds": "fold"},
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def train(tmp_path_factory):
+    return split(TRAIN, tmp_path_factory.mktemp("train") / "files")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_encode_equals_one_process(client, train, tmp_path, case):
+    encoders, options = CASES[case]
+    fitted = cluster.encode(train, encoders, tmp_path / "out", client=client, **options)
+    assert_close(read(tmp_path / "out"), catenc.encode(TRAIN, encoders, **options))
+    assert_close(fitted.transform(NEW), catenc.fit(TRAIN, encoders, **options).transform(NEW))
+
+
+@pytest.mark.parametrize(
+    "folds", [..., catenc.KFold(stratify=True), catenc.PointInTime("time", half_life="30d")]
+)
+def test_fit_takes_every_scheme(client, train, folds):
+    encoders, options = each(catenc.CatBoost, catenc.Count, columns="shop"), {"target": "amount"}
+    fitted = cluster.fit(train, encoders, client=client, folds=folds, **options)
+    expected = catenc.fit(TRAIN, encoders, folds=folds, **options)
+    assert_close(fitted.transform(NEW), expected.transform(NEW))
+
+
+def test_apply_equals_transform_even_for_what_cannot_be_fitted_here(client, tmp_path):
+    encoders = [
+        catenc.Quantile("customer"),
+        catenc.OneHot("channel"),
+        catenc.Bayesian("shop", sample=True, per="row"),
+        catenc.Target("price", max_unique=5),
+    ]
+    fitted = catenc.fit(TRAIN, encoders, target="returned")
+    cluster.apply(fitted, split(NEW, tmp_path / "new"), tmp_path / "out", client=client)
+    assert_close(read(tmp_path / "out"), fitted.transform(NEW))
+    heights = [pl.read_parquet(part).height for part in sorted((tmp_path / "out").iterdir())]
+    assert heights == [0, 7, 124, 0, 271, 98]
+
+
+def test_an_address_serves_as_a_client_and_the_fit_can_be_saved(client, train, tmp_path):
+    fitted = cluster.fit(train, catenc.Count("shop"), client=client.scheduler.address)
+    fitted.save(tmp_path / "model.catenc")
+    assert catenc.load(tmp_path / "model.catenc").table("shop")["count"].sum() == TRAIN.height
+
+
+def test_csv_files_agree_on_types_and_row_numbers(client, tmp_path):
+    (tmp_path / "a.csv").write_text("zip;y\n7;1\n\n8;0\n7;2\n")
+    (tmp_path / "b.csv").write_text("zip;y\n007;0,5\n7;1\n007;3\n8;4\n")
+    files, options = tmp_path / "*.csv", {"target": "y", "folds": 2}
+    fitted = cluster.encode(
+        files, catenc.MEstimate(), tmp_path / "out", client=client, csv=CsvOptions(";"), **options
+    )
+    clean = pl.DataFrame(
+        {"zip": ["7", "8", "7", "007", "7", "007", "8"], "y": [1.0, 0, 2, 0.5, 1, 3, 4]}
+    )
+    assert_close(read(tmp_path / "out"), catenc.encode(clean, catenc.MEstimate(), **options))
+
+    # These would be integers, had they not been text in training.
+    cluster.apply(fitted, tmp_path / "a.csv", tmp_path / "new", client=client, format="csv")
+    applied = pl.read_csv(tmp_path / "new" / "part-00000.csv")
+    assert_close(applied.select("zip"), fitted.transform(clean.head(3)).select("zip"))
+
+
+def test_odd_names_and_types_pass_through(client, tmp_path):
+    names = {"shop": "*", "price": "^a.*$", "grade": "group", "customer": "row"}
+    types = {"shop": pl.Categorical, "grade": pl.Enum(["late", "good", "bad"]), "price": pl.Float32}
+    frame = TRAIN.with_columns(TRAIN[n].cast(t) for n, t in types.items()).rename(names)
+    encoders = catenc.Target(["*", "^a.*$"], max_unique=6, suffix="_e")
+    options = {"target": "group", "folds": catenc.KFold(group="row")}
+    files = split(frame, tmp_path / "in", cuts=[300])
+    cluster.encode(files, encoders, tmp_path / "out", client=client, **options)
+    ours, theirs = read(tmp_path / "out"), catenc.encode(frame, encoders, **options)
+    assert ours.schema == theirs.schema
+    ours.columns = theirs.columns = list(map(str, range(ours.width)))
+    assert_close(ours, theirs)
+
+
+@settings(max_examples=8, derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.lists(st.tuples(st.sampled_from(["a", "b", None]), st.none() | st.integers(-9, 9))),
+        min_size=1,
+        max_size=5,
+    )
+)
+def test_any_split_into_files_gives_the_mean_of_the_other_folds(client, files):
+    every = [row for file in files for row in file]
+    folds = pl.select(catenc.KFold(2).fold(pl.int_range(len(every)), 0, 0)).to_series()
+    expected = []
+    for (level, _), own in zip(every, folds, strict=True):
+        seen = [row for row, f in zip(every, folds, strict=True) if f != own and row[1] is not None]
+        labels = [y for x, y in seen if x == level] or [y for _, y in seen]
+        expected.append(np.mean(labels) if labels else None)
+    with tempfile.TemporaryDirectory() as name:
+        paths, out = [Path(name, f"{n}.parquet") for n in range(len(files))], Path(name, "out")
+        for file, path in zip(files, paths, strict=True):
+            pl.DataFrame(file, {"x": pl.String, "y": pl.Int64}, orient="row").write_parquet(path)
+        cluster.encode(paths, catenc.Target(smoothing=0), out, client=client, target="y", folds=2)
+        assert read(out)["x"].to_list() == pytest.approx(expected)
+
+
+def test_real_data_matches_scikit_learn(client, tmp_path):
+    frame, _ = datasets.load("adult")
+    x = frame.select("education", "race")
+    files = split(frame, tmp_path / "in", cuts=[10_000, 30_000])
+    encoder = catenc.Target(x.columns, smoothing=10)
+    fitted = cluster.fit(files, encoder, target="target", client=client)
+    theirs = TargetEncoder(smooth=10).fit(x.to_numpy(), frame["target"].to_numpy())
+    np.testing.assert_allclose(fitted.transform(x).to_numpy(), theirs.transform(x.to_numpy()))
+
+
+def test_what_a_worker_built_for_itself_does_not_travel():
+    value = PerWorker(list, "ab")
+    value.get().append("fingerprint")
+    assert value.get() == ["a", "b", "fingerprint"]
+    assert pickle.loads(pickle.dumps(value)).get() == ["a", "b"]
