@@ -1,0 +1,59 @@
+"""Each encoder's test scores as dots, with a panel for each dataset."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from polars_catenc.benchmarking.tidy import NOISE
+
+if TYPE_CHECKING:
+    import altair as alt
+
+COLOURS = {"double": "#0072b2", "single": "#e69f00", "none": "#8c959f"}
+
+
+def span(scored: pl.DataFrame) -> tuple[float, float]:
+    """The range to draw. A leak's collapsed score is left off it, or the rest would be one dot."""
+    score = scored["score"].to_numpy()
+    reach = NOISE * scored["score_se"].fill_null(0.0).to_numpy() + 1e-4
+    high = (score + reach).max()
+    near = high - score <= 4 * (high - np.median(score))
+    return float((score - reach)[near].min()), float(high)
+
+
+def chart(scores: pl.DataFrame) -> "alt.VConcatChart":
+    try:
+        import altair as alt
+    except ImportError as error:
+        raise ImportError(
+            "The plot needs Altair. Install the extra: pip install 'polars-catenc[plot]'."
+        ) from error
+
+    panels = []
+    for rows in scores.drop_nulls("score").partition_by("dataset"):
+        low, high = span(rows)
+        score, reach = pl.col("score"), NOISE * pl.col("score_se")
+        points = rows.select(
+            "encoder", "validation", "score", "gap", low=score - reach, high=score + reach
+        ).with_columns(shape=pl.when(score < low).then(pl.lit("triangle-left")))
+        scale = alt.Scale(domain=[low, high], clamp=True, nice=False)
+        title = f"test {rows['metric'][0]}, ± {NOISE:g} standard errors (◀ is off the scale)"
+        present = [name for name in COLOURS if name in rows["validation"]]
+        base = alt.Chart(points.with_columns(pl.col("shape").fill_null("circle"))).encode(
+            y=alt.Y(
+                "encoder:N", sort=None, title=None, axis=alt.Axis(grid=True, tickBand="extent")
+            ),
+            yOffset=alt.YOffset("validation:N", sort=present),
+            color=alt.Color("validation:N").scale(
+                domain=present, range=[COLOURS[name] for name in present]
+            ),
+            tooltip=["encoder:N", "validation:N", "score:Q", "gap:Q"],
+        )
+        bars = base.mark_rule().encode(x=alt.X("low:Q", scale=scale, title=title), x2="high:Q")
+        dots = base.mark_point(filled=True, size=45, opacity=1).encode(
+            x=alt.X("score:Q", scale=scale, title=title), shape=alt.Shape("shape:N", scale=None)
+        )
+        height = 26 * rows["encoder"].n_unique()
+        panels.append((bars + dots).properties(title=rows["dataset"][0], width=460, height=height))
+    return alt.vconcat(*panels)

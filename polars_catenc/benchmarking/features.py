@@ -1,0 +1,144 @@
+"""One plan that gives every row's features in every model fold."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_catenc import api
+from polars_catenc.benchmarking.contestants import Contestant
+from polars_catenc.benchmarking.dataset import Dataset
+from polars_catenc.benchmarking.shared import Columns, SharedPlan, is_shareable
+from polars_catenc.benchmarking.splits import FOLDS, REPEATS, Fit, Integers, Validation
+from polars_catenc.encoders import Quantile
+from polars_catenc.encoders.base import Coding, Encoder, Formula
+from polars_catenc.errors import CatencError
+from polars_catenc.plan.request import Chooser, is_supervised
+from polars_catenc.plan.source import Source
+
+_SUFFIX = " (encoded)"
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_features: int = 1_000
+    max_memory: float = 4.0
+
+    def check(self, features: int, size: float) -> None:
+        if features > self.max_features:
+            raise CatencError(
+                f"It would make {features:,} features, over max_features={self.max_features:,}."
+            )
+        if size > self.max_memory * 1e9:
+            raise CatencError(
+                f"It would take about {size / 1e9:.2g} GB, over max_memory={self.max_memory:g}."
+            )
+
+
+def fit_prefix(number: int) -> str:
+    return f"fold {number}: "
+
+
+def feature_plan(
+    data: Dataset, contestant: Contestant, validation: Validation, limits: Limits
+) -> pl.LazyFrame:
+    """A column for each fit and feature. Raises a `CatencError` if there can be none."""
+    fits = data.fits(validation)
+    builders: list[tuple[int, SharedPlan | RefittedPlan]] = []
+    widths = np.zeros(len(fits), np.int64)
+    for first, served, encoder in _settled(data, contestant, fits):
+        _check_task(encoder, data)
+        if isinstance(encoder, Formula) and is_shareable(encoder, validation == "double"):
+            builders.append((first, SharedPlan(data, served, encoder)))
+        else:
+            builders.append((first, RefittedPlan(data, served, encoder)))
+        widths[first : first + len(served)] += builders[-1][1].width
+    # Beside the plan's result, one fold at a time is copied twice for the model.
+    values = data.frame.height * (widths.sum() + 2 * widths.max())
+    limits.check(int(widths.max()), 8 * values + max(b.table_bytes for _, b in builders))
+    if not widths.min():
+        raise CatencError("It makes no features, since each column has only one level.")
+
+    plans, taken = [], set()
+    for first, builder in builders:
+        for plan, columns in builder.plans():
+            names = []
+            for number, feature in columns:
+                name = fit_prefix(first + number) + feature
+                while name in taken:
+                    name += "_"
+                taken.add(name)
+                names.append(name)
+            plans.append(plan.select(pl.nth(i).alias(name) for i, name in enumerate(names)))
+    return pl.concat(plans, how="horizontal")
+
+
+def _settled(
+    data: Dataset, contestant: Contestant, fits: Sequence[Fit]
+) -> Iterator[tuple[int, Sequence[Fit], Encoder]]:
+    """Each encoder, with the fits that it serves. `Auto` chooses anew from each fit's rows."""
+    for encoder in contestant.encoders:
+        if not isinstance(encoder, Chooser):
+            yield 0, fits, encoder
+            continue
+        for number, fit in enumerate(fits):
+            for chosen in encoder.choose(Source(data.frame[fit.rows]), data.options):
+                yield number, [fit], chosen
+
+
+def _check_task(encoder: Encoder, data: Dataset) -> None:
+    if isinstance(encoder, Quantile) and data.task != "regression":
+        raise CatencError("It needs a regression target.")
+    if isinstance(encoder, Formula) and encoder.domain == "binary" and data.task == "regression":
+        raise CatencError("It needs a binary or multiclass target.")
+
+
+class RefittedPlan:
+    """Any encoder, through `encode`, with an aggregation for each time that it is fitted."""
+
+    table_bytes = 0
+
+    def __init__(self, data: Dataset, fits: Sequence[Fit], encoder: Encoder) -> None:
+        self.data, self.fits, self.suffix = data, fits, encoder.suffix or ""
+        self.encoder = replace(encoder, suffix=self.suffix + _SUFFIX)
+        self.options: dict[str, Any] = data.options._asdict()
+        fitted = api.fit(data.frame.head(data.splits.training), self.encoder, **self.options)
+        self.width = len(fitted.output_columns(data.frame.columns)) - data.frame.width
+
+    def plans(self) -> list[tuple[pl.LazyFrame, Columns]]:
+        plans = []
+        for number, fit in enumerate(self.fits):
+            if fit.inner is not None and not isinstance(self.encoder, Coding):
+                plan = self._crossed(fit.rows, fit.inner)
+            elif is_supervised(self.encoder):
+                plan = self._classic(fit.rows)
+            else:
+                plan = self._encode(self.data.frame, fit_on=self._rows(fit.rows))
+            if names := plan.collect_schema().names():
+                plans.append((plan, [(number, name.removesuffix(_SUFFIX)) for name in names]))
+        return plans
+
+    def _rows(self, rows: Integers) -> pl.DataFrame:
+        return self.data.frame[rows]
+
+    def _encode(self, rows: pl.DataFrame, **options: Any) -> pl.LazyFrame:
+        encoded = api.encode(rows.lazy(), self.encoder, **self.options | options)
+        return encoded.select(pl.nth(range(rows.width, len(encoded.collect_schema()))))
+
+    def _classic(self, rows: Integers) -> pl.LazyFrame:
+        others, own = np.setdiff1d(np.arange(self.data.frame.height), rows), self._rows(rows)
+        parts = [self._encode(own, folds=None), self._encode(self._rows(others), fit_on=own)]
+        order = pl.Series(np.argsort(np.concatenate([rows, others])))
+        return pl.concat(parts).select(pl.all().gather(order))
+
+    def _crossed(self, rows: Integers, inner: Integers) -> pl.LazyFrame:
+        """Each inner encoder encodes its held-out rows and those outside the fit."""
+        others, parts = np.setdiff1d(np.arange(self.data.frame.height), rows), []
+        for repeat in range(REPEATS):
+            for held in (inner[repeat] == fold for fold in range(FOLDS)):
+                new = np.concatenate([rows[held], others])
+                values = self._encode(self._rows(new), fit_on=self._rows(rows[~held]))
+                parts.append(values.with_columns(row=pl.Series(new)))
+        return pl.concat(parts).group_by("row").mean().sort("row").drop("row")

@@ -1,0 +1,137 @@
+"""Every fit of a formula from one aggregation for each column.
+
+Double validation fits an encoder 75 times: 5 model folds × 3 repeats × 5 inner folds. Call each
+fit a view. One `group_by` adds up the rows that each view holds out, and a view sees its model
+fold's total less that. The table of levels × views is dense, so that every look-up is a gather.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from polars_catenc.benchmarking.dataset import Dataset
+from polars_catenc.benchmarking.splits import FOLDS, REPEATS, Fit
+from polars_catenc.encoders import Bayesian, CatBoost, LeaveOneOut, Quantile
+from polars_catenc.encoders.base import Encoder, Formula
+from polars_catenc.plan.cells import SLOT
+from polars_catenc.plan.evaluator import Evaluator
+from polars_catenc.plan.keys import Key
+from polars_catenc.plan.layout import output_names
+from polars_catenc.plan.request import resolve
+from polars_catenc.plan.source import Source
+from polars_catenc.plan.tables import level_values
+from polars_catenc.plan.training import Training
+
+Columns = list[tuple[int, str]]
+"""For each column of a plan, the position of its fit and the name of its feature."""
+
+_PLACE = "level and view"
+
+
+def is_shareable(encoder: Encoder, crossed: bool) -> bool:
+    """Whether a row's value follows from the sums of its own level and the totals."""
+    return (
+        isinstance(encoder, Formula)
+        and not isinstance(encoder, Quantile)
+        and not (isinstance(encoder, Bayesian) and encoder.sample)
+        and (crossed or not isinstance(encoder, CatBoost | LeaveOneOut))
+        and not {"max_unique", "parents", "unseen", "missing", "dtype"} & {*encoder.options()}
+    )
+
+
+class SharedPlan:
+    def __init__(self, data: Dataset, fits: Sequence[Fit], formula: Formula) -> None:
+        self.data, self.fits, self.crossed = data, fits, fits[0].inner is not None
+        self.per_fit = FOLDS * REPEATS if self.crossed else 1
+        self.views = len(fits) * self.per_fit
+        training = Source(data.frame.head(data.splits.training))
+        self.request = resolve(training, formula, data.options, serving=True)
+        self.evaluator = Evaluator(formula, self.request.outcomes(formula))
+        self.training = Training(training, self.request)
+
+        # An entry is a row in one repeat of one fit. Rows outside a fit point at its first view.
+        rows, entry_views, self.seen_by, self.inside = [], [], [], []
+        for number, fit in enumerate(fits):
+            first = number * self.per_fit
+            views = np.full((REPEATS if self.crossed else 1, data.frame.height), first, np.uint32)
+            if fit.inner is not None:
+                views[:, fit.rows] = first + fit.inner + FOLDS * np.arange(REPEATS)[:, None]
+            rows += [fit.rows] * len(views)
+            entry_views += list(views[:, fit.rows])
+            inside = np.zeros(data.frame.height, bool)
+            inside[fit.rows] = True
+            self.seen_by.append([pl.lit(pl.Series(repeat)) for repeat in views])
+            self.inside.append(pl.lit(pl.Series(inside)))
+        self.rows = pl.lit(pl.Series(np.concatenate(rows).astype(np.uint32)))
+        inputs = self.training.prepare(training.read(), folds=False)
+        self.origins = inputs.select(self.evaluator.origins).head(1).cache()
+        self.entries = inputs.select(
+            pl.col(self.evaluator.statistics).gather(self.rows),
+            view=pl.Series(np.concatenate(entry_views)),
+        ).cache()
+        self.codes = self._codes([feature.key for feature in self.request.features])
+
+    @property
+    def width(self) -> int:
+        return len(self.request.features) * len(self.evaluator.outputs)
+
+    @property
+    def table_bytes(self) -> int:
+        """Roughly what the largest table of levels × views takes while it is worked out."""
+        levels = max(map(_count, self.codes))
+        return 8 * levels * self.views * 4 * len(self.evaluator.statistics)
+
+    def plans(self) -> list[tuple[pl.LazyFrame, Columns]]:
+        plans = []
+        for feature, codes in zip(self.request.features, self.codes, strict=True):
+            names = output_names(self.request, feature, ())
+            values = level_values(self._statistics(codes), self.evaluator)
+            columns = [(number, name) for number in range(len(self.fits)) for name in names]
+            plans.append((self._on_rows(values, codes), columns))
+        return plans
+
+    def _codes(self, keys: Sequence[Key]) -> list[pl.Series]:
+        """Numbers each key's levels from 0."""
+        source = Source(self.data.frame)
+        codes = [key.probe(source, 0).rank("dense").cast(pl.UInt32) - 1 for key in keys]
+        plan = source.frame.select(code.alias(str(i)) for i, code in enumerate(codes))
+        return plan.collect(engine="in-memory").get_columns()
+
+    def _statistics(self, codes: pl.Series) -> pl.LazyFrame:
+        """What each view sees of each level, at `level * views + view`."""
+        names, place = self.evaluator.statistics, pl.col(_PLACE)
+        entry = pl.lit(codes).gather(self.rows) * self.views + pl.col("view")
+        sums = self.entries.select(entry.alias(_PLACE), *names).group_by(_PLACE).sum()
+        places = pl.int_range(_count(codes) * self.views, dtype=pl.UInt32)
+        table = (
+            pl.select(places.alias(_PLACE), eager=False)
+            .join(sums, on=_PLACE, how="left", maintain_order="left")
+            .with_columns(pl.col(names).fill_null(0.0), (place % self.views).alias(SLOT))
+        )
+        if self.crossed:
+            table = table.with_columns(
+                pl.col(name).reshape((-1, FOLDS)).arr.sum().gather(place // FOLDS) - pl.col(name)
+                for name in names
+            )
+        if self.evaluator.origins:
+            table = table.join(self.origins, how="cross", maintain_order="left")
+        return table
+
+    def _on_rows(self, values: pl.LazyFrame, codes: pl.Series) -> pl.LazyFrame:
+        """A fit's own rows get the mean of the views that hold them out, and others that of all."""
+        code, fits = pl.lit(codes), len(self.fits)
+        columns: list[pl.Expr] = []
+        for number, (views, inside) in enumerate(zip(self.seen_by, self.inside, strict=True)):
+            for name in self.evaluator.outputs:
+                value = pl.col(name)
+                own = pl.sum_horizontal(value.gather(code * self.views + view) for view in views)
+                if self.crossed:
+                    mean = value.reshape((-1, self.per_fit)).arr.mean().gather(code * fits + number)
+                    own = pl.when(inside).then(own / REPEATS).otherwise(mean)
+                columns.append(own.alias(str(len(columns))))
+        return values.select(columns)
+
+
+def _count(codes: pl.Series) -> int:
+    return int(codes.to_numpy().max()) + 1
