@@ -51,7 +51,7 @@ def fit(
     >>> folder = getfixture("tmp_path")
     >>> _ = (folder / "may.csv").write_text("city,y\\nRome,1\\nOslo,0\\n")
     >>> _ = (folder / "june.csv").write_text("city,y\\nRome,0\\n")
-    >>> with local(workers=1) as client:
+    >>> with catenc.cluster.local(workers=1) as client:
     ...     fitted = fit(folder, catenc.Target(smoothing=0), target="y", client=client)
     >>> fitted.transform_row({"city": "Rome"})
     {'city': 0.5}
