@@ -86,6 +86,7 @@ _MODULES = {
     "describe": "exploring",
     "impute": "imputation",
     "optimal_bins": "binning",
+    "plot_levels": "exploring",
     "scan": "files",
 }
 

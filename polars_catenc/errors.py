@@ -1,6 +1,7 @@
 """Our errors, and the way a native plan raises one."""
 
 import difflib
+import importlib.util
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -36,6 +37,15 @@ def require_columns(names: Collection[str], present: Collection[str], role: str)
                 else f"The columns are {list(present)[:20]}."
             )
             raise SchemaError(f"The {role} {name!r} is not in the data. {hint}")
+
+
+def require_extra(module: str, extra: str) -> None:
+    """Call it before importing a module that only an extra brings."""
+    if importlib.util.find_spec(module) is None:
+        raise ModuleNotFoundError(
+            f"This needs {module}. Install polars_catenc with its {extra!r} extra: "
+            f"pip install '.[{extra}]' in a clone."
+        )
 
 
 def require_choice(option: str, value: object, literal: Any) -> None:

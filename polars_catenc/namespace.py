@@ -145,4 +145,5 @@ class CatencNamespace:
     fit_imputer = _OnFirstUse("imputation", _function)
     benchmark = _OnFirstUse("benchmarking", _function)
     describe = _OnFirstUse("exploring", _function)
+    plot_levels = _OnFirstUse("exploring", _function)
     audit = _OnFirstUse("exploring", _function)

@@ -23,7 +23,7 @@ class GLMM(Formula):
     Parameters
     ----------
     family
-        "gaussian" is fitted by REML, and "logistic" by penalised quasi-likelihood. "auto" is
+        "gaussian" is fitted by REML, and "logistic" by variational Bayes. "auto" is
         logistic if every label is 0 or 1.
 
     Examples

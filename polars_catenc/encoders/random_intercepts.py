@@ -10,8 +10,9 @@ from polars_catenc.encoders.base import LevelArrays
 Floats = NDArray[np.float64]
 
 _LOG_RATIO_LIMIT = 25.0
-_VARIANCE_LIMITS = (1e-10, 25.0)
-_MOST_STEPS = 200
+_MOST_STEPS = 500
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(12)
+_NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
 
 
 def gaussian(levels: LevelArrays) -> Floats:
@@ -38,22 +39,34 @@ def gaussian(levels: LevelArrays) -> Floats:
 
 
 def logistic(levels: LevelArrays) -> Floats:
-    """Newton steps on the intercept and the effects, each followed by a new variance."""
+    """Variational Bayes, with the priors N(0, 2²) on the intercept and N(0, 1) on ln τ.
+
+    Each round takes a Newton step on the means, then updates the variances.
+    """
     # Levels with the same counts have the same effect, and most small levels do.
     pairs, pair_of_level, copies = np.unique(
         levels.weight + 1j * levels.mean, return_inverse=True, return_counts=True
     )
     n, ones = pairs.real, pairs.real * pairs.imag
-    intercept, effect, variance = logit(copies @ ones / (copies @ n)), np.zeros(len(n)), 1.0
+    intercept, effect = logit(copies @ ones / (copies @ n)), np.zeros(len(n))
+    log_inverse_variance, uncertainty = 0.0, np.zeros(len(n))
     for _ in range(_MOST_STEPS):
-        p = expit(intercept + effect)
-        curvature, score = n * p * (1 - p), ones - n * p
-        precision = curvature + 1 / variance
-        trust, penalised = curvature / precision, score - effect / variance
-        shift = copies @ (score - trust * penalised) / (copies @ (curvature * (1 - trust)))
+        inverse_variance = np.exp(log_inverse_variance)
+        p = expit(intercept + effect + np.outer(_NODES, np.sqrt(uncertainty)))
+        curvature, score = n * (_NODE_WEIGHTS @ (p * (1 - p))), ones - n * (_NODE_WEIGHTS @ p)
+        precision = curvature + inverse_variance
+        trust, penalised = curvature / precision, score - effect * inverse_variance
+        shift = (copies @ (score - trust * penalised) - intercept / 4) / (
+            copies @ (curvature * (1 - trust)) + 1 / 4
+        )
         step = np.clip((penalised - curvature * shift) / precision, -1, 1)
         intercept, effect = intercept + np.clip(shift, -1, 1), effect + step
-        variance = np.clip(copies @ effect**2 / (copies @ trust), *_VARIANCE_LIMITS)
-        if np.abs(step).max() < 1e-11:
+        uncertainty = 1 / precision + 1 / (copies @ curvature + 1 / 4)
+
+        spread = inverse_variance * (copies @ effect**2)
+        doubt = 1 / (1 + 2 * (spread + copies @ (1 - trust)))
+        excess = spread + log_inverse_variance / 2 - copies @ trust - doubt
+        log_inverse_variance -= np.clip(excess / (max(spread, copies @ trust) + 1 / 2), -1, 1)
+        if np.abs(step).max() < 1e-10:
             break
     return np.asarray(effect[pair_of_level])

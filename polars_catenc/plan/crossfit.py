@@ -30,7 +30,8 @@ class Batch:
     ) -> None:
         self.training, self.keys, self.formulas = training, keys, formulas
         self.scheme, self.repeat = scheme, repeat
-        self.fold = u64(0) if scheme == InSample() else pl.col(fold_name(repeat))
+        self.fold_column = None if scheme == InSample() else fold_name(repeat)
+        self.fold = u64(0) if self.fold_column is None else pl.col(self.fold_column)
         source, slots = training.source, training.request.slots
         self.probes = [key.probe(source, slots[key]) + self.fold for key in keys]
         self.names = [names_on_rows(formulas.outputs, key, repeat) for key in keys]
@@ -42,11 +43,8 @@ class Batch:
         look-up is a gather. Joining on a large table would take twice as long.
         """
         formulas, entry, first = self.formulas, pl.col(ENTRY), pl.col(_FIRST)
-        rows = self.training.rows()
-        by_fold = [name for name in formulas.statistics if name not in formulas.by_level]
-        if by_fold:
-            sums = pl.col(by_fold).sum()
-            rows = rows.with_columns(sums if self.scheme == InSample() else sums.over(self.fold))
+        by_fold = tuple(name for name in formulas.statistics if name not in formulas.by_level)
+        rows = self.training.with_fold_sums(by_fold, self.fold_column)
         entries = (
             stack(rows, self.probes, self.fold.alias(FOLD), *formulas.statistics, *formulas.origins)
             .with_row_index(ENTRY)
@@ -57,7 +55,7 @@ class Batch:
         )
         cells = entries.filter(entry == first).with_columns((entry % len(self.keys)).alias(SLOT))
         values = evaluate(cells, self.scheme, formulas, by_fold=by_fold).select(*formulas.outputs)
-        places = entries.select(((entry == first).cum_sum() - 1).gather(first))
+        places = entries.select(((entry == first).cast(pl.UInt32).cum_sum() - 1).gather(first))
         return unstack(values.gather(places), self.names)
 
     def by_joins(self) -> Lookup:

@@ -41,6 +41,7 @@ class Training:
         self._origins = {n: v for o in request.targets for n, v in o.origin(source).items()}
         self._whole = {n: v for o in request.targets for n, v in o.constants(source).items()}
         self._whole |= self.bins
+        self._fold_sums: dict[tuple[tuple[str, ...], str | None], pl.LazyFrame] = {}
 
     @cached_property
     def constants(self) -> list[pl.LazyFrame]:
@@ -80,6 +81,14 @@ class Training:
     @cached_property
     def _shared(self) -> pl.LazyFrame:
         return self.prepare(self.source.read()).cache()
+
+    def with_fold_sums(self, names: tuple[str, ...], fold: str | None) -> pl.LazyFrame:
+        """The shared rows, in which each of `names` holds its sum over the row's fold."""
+        if names and (names, fold) not in self._fold_sums:
+            sums = pl.col(names).sum()
+            sums = sums if fold is None else sums.over(fold)
+            self._fold_sums[names, fold] = self._shared.with_columns(sums).cache()
+        return self._fold_sums.get((names, fold), self._shared)
 
     def prepare(
         self, rows: pl.LazyFrame, *, inputs: bool = True, folds: bool = True

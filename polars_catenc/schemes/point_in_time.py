@@ -71,7 +71,9 @@ class PointInTime(Timeline):
             return time + delay if delay else time
         time = time.cast(pl.Datetime("us")) if dtype == pl.Date else time
         if delay:
-            time = time.dt.offset_by(delay) if isinstance(delay, str) else time + delay
+            # Adding a timedelta would change the column's unit.
+            whole = delay // timedelta(microseconds=1) if isinstance(delay, timedelta) else None
+            time = time.dt.offset_by(str(delay) if whole is None else f"{whole}us")
         per_tick = {"ms": 10**6, "us": 10**3, "ns": 1}[getattr(dtype, "time_unit", "us")]
         return time.to_physical().cast(pl.Int128) * per_tick
 

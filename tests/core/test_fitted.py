@@ -1,0 +1,190 @@
+"""One fitted encoder gives the same numbers merged, saved, pickled, in a table and in SQL."""
+
+import json
+import pickle
+import sqlite3
+import zipfile
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pytest
+
+import polars_catenc as catenc
+from tests.core.samples import ENCODERS, same, sample
+
+FRAME = sample()
+NEW = sample(30, seed=1).drop("y").with_columns(pl.col("x").replace("x1", "unseen"))
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+WITH_OPTIONS = [
+    catenc.Target(["x", ("x", "z")], parents={"x": ["z", "fold"]}),
+    catenc.Target("x", parents={"x": "z"}, unseen="null", missing="prior"),
+    catenc.Target("x", parents={"x": "z"}, missing="null", dtype=pl.Float32),
+    catenc.WOE(["time", ("time", "z")], max_unique=4, suffix="_woe"),
+    catenc.OneHot("group", levels=[3, 1, None], missing="null"),
+    catenc.Ordinal(("x", "z"), missing="prior"),
+]
+TABULAR = [e for e in ENCODERS if e != catenc.Hash() and not getattr(e, "sample", False)]
+
+
+@pytest.mark.parametrize("encoder", ENCODERS + WITH_OPTIONS, ids=repr)
+def test_saving_and_pickling(encoder, tmp_path):
+    fitted = catenc.fit(FRAME, encoder, target="y")
+    expected = fitted.transform(NEW)
+    fitted.save(tmp_path / "model.catenc")
+    for copy in (catenc.load(tmp_path / "model.catenc"), pickle.loads(pickle.dumps(fitted))):
+        assert copy.transform(NEW).equals(expected)
+        assert repr(copy) == repr(fitted)
+        rows = [copy.transform_row(row) for row in NEW.head(15).iter_rows(named=True)]
+        same(pl.DataFrame(rows, expected.schema), expected.head(15))
+
+
+def test_format_1_opens():
+    fitted = catenc.load(FIXTURES / "format-1.catenc")
+    expected = pl.read_parquet(FIXTURES / "format-1-output.parquet")
+    same(fitted.transform(pl.read_parquet(FIXTURES / "format-1-input.parquet")), expected)
+
+
+def test_bad_files_are_named(tmp_path):
+    path = tmp_path / "model.catenc"
+    catenc.fit(FRAME, catenc.Target(), target="y").save(path)
+    whole = path.read_bytes()
+    flipped = whole[:2000] + bytes([whole[2000] ^ 255]) + whole[2001:]
+    for content in (whole[: len(whole) // 2], flipped, b"", pickle.dumps([1])):
+        path.write_bytes(content)
+        with pytest.raises(catenc.FormatError, match="truncated, damaged or not"):
+            catenc.load(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("manifest.json", json.dumps({"format": "polars_catenc", "version": 2}))
+    with pytest.raises(catenc.FormatError, match=r"version 2.*Upgrade"):
+        catenc.load(path)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def full_disk(*arguments):
+        raise OSError("No space left on device")
+
+    fitted = catenc.fit(FRAME, catenc.Target(), target="y")
+    fitted.save(path := tmp_path / "model.catenc")
+    before = path.read_bytes()
+    monkeypatch.setattr(pl.DataFrame, "write_parquet", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        fitted.save(path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+def merged(encoder, first, second, **options):
+    parts = [catenc.fit(part, encoder, target="y", **options) for part in (first, second)]
+    both = pl.concat([first, second], how="vertical_relaxed")
+    return parts[0].merge(parts[1]), catenc.fit(both, encoder, target="y", **options)
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [e for e in ENCODERS + WITH_OPTIONS if e.name != "Quantile" and not e.max_unique],
+    ids=repr,
+)
+def test_merging_equals_one_fit(encoder):
+    parts, whole = merged(encoder, FRAME.head(20), FRAME.tail(-20), weight="w")
+    same(parts.transform(NEW), whole.transform(NEW))
+
+
+def test_merging_other_origins_classes_and_types(tmp_path):
+    first, second = FRAME.head(60), FRAME.tail(60).cast({"group": pl.Float64})
+    encoder = catenc.Target(["x", "group"], stats=["mean", "var"])
+    for early, late in (
+        (pl.col("time") + 1000, pl.col("time") - 50),
+        (pl.col("y").cast(str), (pl.col("y") + pl.col("fold")).cast(str)),
+        (pl.lit("1"), pl.col("y").cast(str)),
+    ):
+        parts, whole = merged(encoder, first.with_columns(y=early), second.with_columns(y=late))
+        same(parts.transform(NEW), whole.transform(NEW))
+    whole.save(tmp_path / "model.catenc")
+    assert "240 rows" in repr(catenc.load(tmp_path / "model.catenc").merge(whole))
+
+
+@pytest.mark.parametrize(
+    ("encoder", "other", "message"),
+    [
+        (catenc.Quantile("x"), None, "Quantile on 'x'"),
+        (catenc.Target("time", max_unique=3), None, "bins of 'time'"),
+        (catenc.Target("x"), catenc.Target("z"), "different encoders"),
+        (catenc.Target("x"), catenc.Target("x", smoothing=1), "different encoders"),
+    ],
+)
+def test_what_cannot_merge_is_named(encoder, other, message):
+    first, second = (catenc.fit(FRAME, e, target="y") for e in (encoder, other or encoder))
+    with pytest.raises(catenc.CatencError, match=message):
+        first.merge(second)
+
+
+@pytest.mark.parametrize("encoder", TABULAR, ids=repr)
+def test_the_table_shows_what_transform_gives(encoder):
+    encoders = [replace(encoder, columns="x"), catenc.Count("x", suffix="_n")]
+    fitted = catenc.fit(FRAME, encoders, target="y")
+    table = fitted.table("x")
+    assert table["level"].null_count() == 1
+    assert table["count"].to_list() == table["x_n"].to_list()
+    same(fitted.transform(table.select(x="level")), table.drop("level", "count"))
+
+
+def test_html_is_escaped():
+    fitted = pl.DataFrame({"<b>": ["a"]}).catenc.fit(catenc.Count())
+    assert "&lt;b&gt;" in fitted._repr_html_()
+    assert "<b>" not in fitted._repr_html_()
+
+
+def run_sql(fitted, frame, name="events"):
+    """The results of both databases, in the order of `id`."""
+    with duckdb.connect() as database:
+        database.register(name, frame)
+        yield database.sql(fitted.to_sql(name)).pl().sort("id")
+    table, *columns = ('"' + text.replace('"', '""') + '"' for text in [name, *frame.columns])
+    database = sqlite3.connect(":memory:")
+    database.execute(f"CREATE TABLE {table} ({', '.join(columns)})")
+    rows = frame.with_columns(pl.selectors.date().cast(str)).rows()
+    database.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * frame.width)})", rows)
+    cursor = database.execute(fitted.to_sql(name, "sqlite", keep=frame.columns))
+    names, rows = [column[0] for column in cursor.description], cursor.fetchall()
+    database.close()
+    assert names == fitted.output_columns(frame.columns)
+    yield pl.DataFrame(rows, names, orient="row", infer_schema_length=None).sort("id")
+
+
+@pytest.mark.parametrize("encoder", TABULAR + WITH_OPTIONS, ids=repr)
+def test_sql_gives_the_numbers_of_transform(encoder):
+    fitted = catenc.fit(FRAME, encoder, target="y")
+    expected = fitted.transform(NEW)
+    for result in run_sql(fitted, NEW):
+        same(result.cast(expected.schema), expected, check_column_order=False)
+
+
+def test_text_stays_text_in_sql():
+    name, levels = "a\"; DROP TABLE t; --\\'", ["'", "\\", "\\'", "');--", '"', "a\0b", "\n", "?"]
+    frame = pl.DataFrame({"id": range(8), name: levels, "y": range(8)}).with_columns(
+        day=pl.lit(date(2020, 1, 1)) + pl.duration(days=pl.col("id") % 3),
+        flag=pl.col("id") > 2,
+        size=pl.Series([0.1, 0.1, 1e-7, float("inf"), float("nan"), None, -3.0, 1e22]),
+    )
+    encoders = [catenc.MEstimate([name, "day", "flag", "size"]), catenc.Ordinal(name, suffix="'")]
+    fitted = catenc.fit(frame, encoders, target="y")
+    for result in run_sql(fitted, frame, name):
+        same(result, fitted.transform(frame), check_dtypes=False)
+
+
+@pytest.mark.parametrize(
+    "encoder", [catenc.Hash(), catenc.Bayesian(sample=True), catenc.Target(unseen="error")]
+)
+def test_what_sql_cannot_express_is_named(encoder):
+    with pytest.raises(catenc.CatencError, match=f"cannot express {encoder.name}.* on 'x'"):
+        catenc.fit(FRAME, encoder, target="y").to_sql("events")
+
+
+def test_a_single_row_names_its_faults():
+    fitted = catenc.fit(FRAME, catenc.Target(["x", "group"]), target="y")
+    with pytest.raises(catenc.SchemaError, match="'group' is not in the data"):
+        fitted.transform_row({"x": "x0"})
+    with pytest.raises(catenc.SchemaError, match=r"'group' was Int64 .* str"):
+        fitted.transform_row({"x": "x0", "group": "1"})

@@ -1,0 +1,120 @@
+"""Folds are balanced, stable, and the same wherever a plan needs them."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import polars_catenc as catenc
+from polars_catenc.plan.source import Source
+from tests.core.samples import same, sample
+
+
+def folds_of(frame, scheme, seed=0):
+    """Rows of one level share a value exactly if they share a fold."""
+    frame = frame.with_columns(one=0, noise=np.random.default_rng(0).random(frame.height))
+    encoded = frame.catenc.target_encode("one", target="noise", folds=scheme, seed=seed)
+    return encoded.with_columns(fold=pl.col("one").rank("dense"))
+
+
+def test_folds_are_equal_in_size_and_follow_the_seed():
+    first, second = (folds_of(sample(103), 5, seed)["fold"] for seed in (0, 1))
+    assert sorted(first.unique_counts()) == [20, 20, 21, 21, 21]
+    assert pl.DataFrame({"a": first, "b": second}).n_unique() > 5
+
+
+def test_folds_and_hashes_never_change():
+    def mix(x):
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            x = (x ^ x >> shift) * factor % 2**64
+        return x ^ x >> 31
+
+    blocks = [mix((i // 5 * 0x9E3779B97F4A7C15 + 3549529141120505389) % 2**64) for i in range(50)]
+    folds = pl.select(catenc.KFold(5).fold(pl.int_range(50), 0, 0)).to_series()
+    assert folds.to_list() == [(i + block // 2) % 5 for i, block in enumerate(blocks)]
+    texts = pl.DataFrame({"x": ["", "a", "é", "x" * 16, "x" * 17, "x" * 40, None]})
+    buckets = texts.catenc.hash_encode(n_components=97).to_numpy().argmax(axis=1)
+    assert buckets.tolist() == [87, 11, 29, 68, 90, 46, 49]
+
+
+def test_hashes_spread_evenly():
+    for keys in (pl.int_range(8000), pl.format("a long common beginning {}", pl.int_range(8000))):
+        counts = pl.select(x=keys).catenc.hash_encode("x").cast(int).sum().row(0)
+        assert 900 < min(counts) < max(counts) < 1100
+
+
+def test_groups_stay_together_and_fill_every_fold():
+    frame = folds_of(sample().with_columns(pl.col("group") % 5), catenc.KFold(5, group="group"))
+    assert frame.n_unique(["group", "fold"]) == frame.n_unique("fold") == 5
+
+
+@pytest.mark.parametrize("column", ["y", "z"])
+def test_strata_are_spread_evenly(column):
+    frame = folds_of(sample(500), catenc.KFold(5, stratify=column))
+    counts = frame.group_by(column, "fold").len().group_by(column)
+    assert counts.agg(pl.col("len").max() - pl.col("len").min())["len"].max() <= 2
+
+
+def test_repeats_are_averaged():
+    frame = sample()
+    repeated = frame.catenc.target_encode("x", target="y", folds=catenc.KFold(3, repeats=2))["x"]
+    singles = [
+        frame.with_columns(fold=catenc.KFold(3).fold(pl.col("id"), 0, repeat)).catenc.target_encode(
+            "x", target="y", folds="fold"
+        )["x"]
+        for repeat in (0, 1)
+    ]
+    assert repeated.to_numpy() == pytest.approx((singles[0] + singles[1]).to_numpy() / 2)
+
+
+def noise(rows):
+    random = np.random.default_rng(0)
+    x, y = random.integers(0, rows // 4, rows), random.integers(0, 2, rows)
+    return pl.DataFrame({"id": random.permutation(rows), "x": x, "y": y})
+
+
+def leak(encoded):
+    return abs(encoded.select(pl.corr("x", "y")).item())
+
+
+UNORDERED = {
+    "unique": lambda rows: rows.unique("id"),
+    "group_by": lambda rows: rows.group_by("id").first(),
+    "join": lambda rows: rows.join(rows.select("id"), on="id"),
+    "shuffle": lambda rows: rows.sort(pl.col("id").shuffle()),
+}
+
+
+@pytest.mark.parametrize("step", UNORDERED)
+def test_no_leak_after_an_unordered_step(as_file, step):
+    frame, encoder = noise(300_000), catenc.MEstimate("x")
+    for rows in (UNORDERED[step](frame.lazy()), UNORDERED[step](as_file(frame))):
+        assert not Source(rows).keeps_order
+        plan = catenc.encode(rows, encoder, target="y")
+        for shared in (True, False):
+            flags = pl.QueryOptFlags(comm_subplan_elim=shared)
+            assert leak(plan.collect(optimizations=flags)) < 0.01
+    assert leak(catenc.fit_encode(rows, encoder, target="y")[0].collect()) < 0.01
+    assert leak(catenc.encode(frame, encoder, target="y", folds=None)) > 0.3
+
+
+def test_no_leak_from_a_fold_column_that_is_drawn_in_the_query(as_file):
+    rows = as_file(noise(50_000)).with_columns(fold=pl.col("id").shuffle() % 5)
+    options = {"target": "y", "folds": "fold"}
+    assert leak(catenc.fit_encode(rows, catenc.MEstimate("x"), **options)[0].collect()) < 0.02
+    assert leak(catenc.encode(rows, catenc.MEstimate("x"), **options).collect()) < 0.02
+
+
+@pytest.mark.parametrize("group", [None, "id"])
+def test_stratified_folds_find_nothing_in_noise(group):
+    folds = catenc.KFold(stratify=True, group=group)
+    assert leak(noise(50_000).catenc.m_estimate_encode("x", target="y", folds=folds)) < 0.02
+
+
+def test_calls_can_be_chained(as_file):
+    def chain(rows):
+        rows = rows.catenc.target_encode("x", target="y", suffix="_a")
+        rows = rows.catenc.count_encode("x", suffix="_b").catenc.woe_encode("x", target="y")
+        return rows.catenc.catboost_encode("z", target="y").catenc.ordinal_encode("group")
+
+    same(chain(sample().lazy()), chain(sample()))
+    same(chain(as_file(sample())), chain(sample()))
