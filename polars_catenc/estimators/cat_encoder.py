@@ -1,0 +1,77 @@
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from polars_catenc.encoders import Target
+from polars_catenc.encoders.base import Coding, Encoder, Formula
+from polars_catenc.estimators.encoding import EncodingTransformer, bookkeeping_columns
+from polars_catenc.estimators.folding import Job, Splits, read_folds
+from polars_catenc.estimators.rows import Rows
+from polars_catenc.plan.request import as_encoders, is_supervised
+from polars_catenc.schemes import Scheme
+
+
+class CatEncoder(EncodingTransformer):
+    """Any of our encoders as a transformer. `fit_transform` cross-fits; `transform` is for new rows.
+
+    Other columns pass through, except a fold, group or time column that `folds` names.
+
+    Parameters
+    ----------
+    encoders
+        An encoder or a list of them, by default `Target()`. One that names no columns takes the
+        text and categorical ones, or all if X has none. An array's are named `x0`, `x1` and so on.
+    folds
+        As in `encode`, or a scikit-learn splitter. "auto" is five folds, and `Ordered()` for
+        CatBoost.
+    seed, positive, classes
+        As in `encode`. Integer labels are averaged unless `classes` lists them.
+
+    Attributes
+    ----------
+    encoder_
+        The `FittedEncoder`, which can be saved, shown as tables or turned into SQL.
+
+    Examples
+    --------
+    >>> X = pl.DataFrame({"city": ["Rome", "Rome", "Oslo", "Oslo"], "age": [30, 40, 50, 60]})
+    >>> encoder = CatEncoder(catenc.MEstimate(m=2)).fit(X, [1, 1, 0, 1])
+    >>> encoder.transform(pl.DataFrame({"age": [20, 25], "city": ["Rome", "Lima"]})).tolist()
+    [[0.875, 20.0], [0.75, 25.0]]
+    """
+
+    def __init__(
+        self,
+        encoders: Encoder | Iterable[Encoder] | None = None,
+        *,
+        folds: Any = "auto",
+        seed: int = 0,
+        positive: Any = None,
+        classes: Sequence[Any] | None = None,
+    ) -> None:
+        self.encoders = encoders
+        self.folds = folds
+        self.seed = seed
+        self.positive = positive
+        self.classes = classes
+
+    def _folds(self, rows: Rows) -> Scheme | Splits | None:
+        return read_folds(self.folds, rows)
+
+    def _job(self, rows: Rows, categorical: list[str]) -> Job:
+        reserved = bookkeeping_columns(self._folds(rows))
+        default = [name for name in categorical if name not in reserved]
+        default = default or [name for name in rows.features if name not in reserved]
+        encoders = [
+            replace(encoder, columns=default) if encoder.columns is None else encoder
+            for encoder in as_encoders(Target() if self.encoders is None else self.encoders)
+        ]
+        return Job(encoders, self.seed, self.positive, self.classes)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        listed = self.encoders if isinstance(self.encoders, Sequence) else [self.encoders]
+        tags.target_tags.required = not all(
+            isinstance(e, Coding | Formula) and not is_supervised(e) for e in listed
+        )
+        return tags

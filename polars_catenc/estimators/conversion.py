@@ -1,0 +1,141 @@
+"""Between Polars and the tables that scikit-learn passes around. pandas need not be installed."""
+
+import sys
+from collections.abc import Collection, Sequence
+from importlib import import_module
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from polars_catenc.errors import SchemaError
+from polars_catenc.plan.keys import TEXT
+
+Array = NDArray[Any]
+
+
+class MixedTypesError(SchemaError, TypeError):
+    """scikit-learn's users expect a TypeError for a column of text and numbers."""
+
+
+def is_pandas(value: object, kind: str = "DataFrame") -> bool:
+    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
+
+
+def as_table(X: Any) -> Any:
+    """A Polars or pandas frame as it is, and anything else as a two-dimensional array."""
+    if isinstance(X, pl.LazyFrame):
+        return X.collect()
+    if isinstance(X, pl.DataFrame) or is_pandas(X):
+        return X
+    if isinstance(X, list | tuple):
+        X = np.array(X, dtype=object)  # or numbers beside text would become text
+    return check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0, input_name="X")
+
+
+def columns_of(table: Any) -> list[Any]:
+    if isinstance(table, pl.DataFrame):
+        return table.get_columns()
+    return [column for _, column in table.items()] if is_pandas(table) else list(table.T)
+
+
+def to_frame(table: Any, names: Sequence[str]) -> pl.DataFrame:
+    columns = zip(names, columns_of(table), strict=True)
+    return pl.DataFrame({name: to_series(name, column) for name, column in columns})
+
+
+def to_series(name: str, column: Any) -> pl.Series:
+    """One column, by position. None, NaN and pandas' NA become null."""
+    if isinstance(column, pl.Series):
+        return column.alias(name)
+    if is_pandas(column, "Series"):
+        return _from_pandas(name, column)
+    values = np.array(column, dtype=object) if isinstance(column, list) else np.asarray(column)
+    if values.ndim != 1:
+        raise SchemaError(f"{name} must be one column, but has the shape {values.shape}.")
+    if values.dtype.kind == "c":
+        raise SchemaError(f"Complex data not supported. Convert the column {name!r}.")
+    if values.dtype.kind in "OUT":
+        return _from_objects(name, values.tolist())
+    if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] in ("h", "m", "s"):
+        values = values.astype(f"{values.dtype.kind}8[ms]")  # Polars' coarsest unit
+    # A copy, since Polars would share the memory and the caller may write to it later.
+    return pl.Series(name, values.astype(values.dtype.newbyteorder("=")), nan_to_null=True)
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return to_series(name, column.to_numpy())
+    if dtype.name == "category":
+        levels = _from_pandas(name, dtype.categories.to_series())
+        if dtype.ordered and levels.dtype == pl.String:
+            levels = levels.cast(pl.Enum(levels))
+        return levels.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
+    if "pyarrow" in sys.modules and not is_pandas(dtype, "SparseDtype"):
+        return pl.from_pandas(column).alias(name)
+    return to_series(name, column.to_numpy(dtype=object))
+
+
+def _from_objects(name: str, values: list[Any]) -> pl.Series:
+    if values and isinstance(values[0], str):
+        try:
+            return pl.Series(name, values, pl.String)
+        except TypeError:
+            pass  # a NaN or a number among the text
+    kinds = set(map(type, values))
+    if marks := {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType")}:
+        values = [None if type(value) in marks else value for value in values]
+    elif all(issubclass(kind, float | None) for kind in kinds) and kinds - {type(None)}:
+        return to_series(name, np.array(values, dtype=np.float64))
+    if any(issubclass(kind, float | np.floating) for kind in kinds):
+        values = [None if isinstance(v, float | np.floating) and v != v else v for v in values]
+    kinds = set(map(type, values)) - {type(None)}
+    for family, dtype in _FAMILIES:
+        if kinds and all(issubclass(kind, family) for kind in kinds):
+            return pl.Series(name, values, dtype, strict=False)
+    if len(kinds) > 1:
+        raise MixedTypesError(
+            f"The column {name!r} mixes {sorted(kind.__name__ for kind in kinds)}. Each column of "
+            "the argument must be all strings or all numbers: convert it, with astype(str) perhaps."
+        )
+    return pl.Series(name, values)
+
+
+_FAMILIES: list[tuple[Any, Any]] = [
+    (str, pl.String),
+    (bool | np.bool_, pl.Boolean),
+    (Integral, None),
+    (Real, pl.Float64),
+]
+
+
+def categorical_columns(table: Any, frame: pl.DataFrame) -> list[str]:
+    """Those whose type says so. Only pandas can say it of numbers."""
+    declared = [is_pandas(c, "Series") and c.dtype.name == "category" for c in columns_of(table)]
+    pairs = zip(frame.schema.items(), declared, strict=True)
+    return [name for (name, dtype), category in pairs if category or dtype in TEXT]
+
+
+def subset(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+    """`select`, for names that may look like patterns."""
+    return pl.DataFrame({name: frame.get_column(name) for name in names})
+
+
+def to_array(frame: pl.DataFrame) -> Array:
+    if not any(dtype.is_temporal() for dtype in frame.dtypes):
+        return frame.to_numpy(writable=True)
+    # Polars would turn dates into numbers, in a unit that nobody chose.
+    return np.column_stack([column.to_numpy().astype(object) for column in frame])
+
+
+def to_pandas(frame: pl.DataFrame, table: Any, untouched: dict[str, Any]) -> Any:
+    """A frame with the index of `table`. `untouched` pandas columns keep their own types."""
+    columns = {
+        c.name: untouched[c.name].array if c.name in untouched else c.to_numpy() for c in frame
+    }
+    index = table.index if is_pandas(table) else None
+    return import_module("pandas").DataFrame(columns, index=index)

@@ -1,0 +1,41 @@
+"""scikit-learn's own checks."""
+
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.utils import estimator_checks
+
+from polars_catenc.estimators import (
+    BayesianTargetClassifier,
+    BayesianTargetEncoder,
+    BayesianTargetRegressor,
+    CatEncoder,
+    TargetEncoder,
+    TargetEncoderClassifier,
+    TargetEncoderRegressor,
+)
+
+TRANSFORMERS = [CatEncoder(), TargetEncoder(), BayesianTargetEncoder()]
+PREDICTORS = [
+    TargetEncoderClassifier(),
+    TargetEncoderRegressor(),
+    BayesianTargetClassifier(LogisticRegression(), n_estimators=2),
+    BayesianTargetRegressor(Ridge(), n_estimators=2),
+]
+
+
+def expected_failures(estimator):
+    if isinstance(estimator, CatEncoder):
+        return {
+            "check_sample_weight_equivalence_on_dense_data": "Learned smoothing counts rows, so "
+            "that scaling the weights changes nothing. A row twice is then more than weight 2."
+        }
+    if isinstance(estimator, TargetEncoder | BayesianTargetEncoder):
+        reason = "fit_transform cross-fits, so it differs from fit().transform() on purpose."
+        return {"check_transformer_general": reason, "check_transformer_data_not_an_array": reason}
+    return {}
+
+
+@estimator_checks.parametrize_with_checks(
+    [*TRANSFORMERS, *PREDICTORS], expected_failed_checks=expected_failures
+)
+def test_check_estimator(estimator, check):
+    check(estimator)
