@@ -3,6 +3,7 @@
 from polars_catenc.estimators.bayesian_encoder import BayesianTargetEncoder
 from polars_catenc.estimators.cat_encoder import CatEncoder
 from polars_catenc.estimators.ensembles import BayesianTargetClassifier, BayesianTargetRegressor
+from polars_catenc.estimators.imputer import CategoricalImputer
 from polars_catenc.estimators.predictors import TargetEncoderClassifier, TargetEncoderRegressor
 from polars_catenc.estimators.target_encoder import TargetEncoder
 
@@ -11,6 +12,7 @@ __all__ = [
     "BayesianTargetEncoder",
     "BayesianTargetRegressor",
     "CatEncoder",
+    "CategoricalImputer",
     "TargetEncoder",
     "TargetEncoderClassifier",
     "TargetEncoderRegressor",

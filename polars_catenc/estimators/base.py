@@ -1,5 +1,6 @@
 """What the estimators share: reading X by name, and giving the container that was asked for."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import Any
 
@@ -25,6 +26,9 @@ from polars_catenc.estimators.conversion import (
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
     """Takes a frame's columns by name, and an array's by position, as `x0`, `x1` and so on."""
 
+    _unused: Collection[str] = ()
+    """Columns of training that new rows need not have."""
+
     @property
     def _names_in(self) -> list[str]:
         if hasattr(self, "feature_names_in_"):
@@ -43,8 +47,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         validate_data(self, table, skip_check_array=True)
         return to_frame(table, self._names_in)
 
-    def _new_columns(self, X: Any, unused: Collection[str] = ()) -> dict[str, Any]:
-        """The columns of training, less the `unused`, in that order and as X holds them."""
+    def _read_new(self, X: Any) -> pl.DataFrame:
+        """The columns of training, in that order."""
         check_is_fitted(self)
         table, labels = as_table(X), self._names_in
         named = not isinstance(table, np.ndarray) and all(isinstance(c, str) for c in table.columns)
@@ -55,13 +59,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         columns = dict(zip(labels, columns_of(table), strict=True))
         if len(columns) < len(labels):
             raise SchemaError("X has two columns of one name. Rename or drop one.")
-        wanted = [name for name in self._names_in if name not in unused]
+        wanted = [name for name in self._names_in if name not in self._unused]
         require_columns(wanted, columns, "column")
-        return {name: columns[name] for name in wanted}
-
-    def _read_new(self, X: Any, unused: Collection[str] = ()) -> pl.DataFrame:
-        columns = self._new_columns(X, unused)
-        return pl.DataFrame({name: to_series(name, column) for name, column in columns.items()})
+        return pl.DataFrame({name: to_series(name, columns[name]) for name in wanted})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "encoder_")
@@ -72,7 +72,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class TableTransformer(TransformerMixin, TableEstimator):  # type: ignore[misc]
+class TableTransformer(TransformerMixin, TableEstimator, ABC):  # type: ignore[misc]
     _names_out: list[str]
     _untouched: list[str]
     """The columns that pass through."""
@@ -93,9 +93,9 @@ class TableTransformer(TransformerMixin, TableEstimator):  # type: ignore[misc]
         renamed = dict(zip(self._names_in, given, strict=True))
         return np.array([self._rename(name, renamed) for name in self._names_out], dtype=object)
 
+    @abstractmethod
     def _rename(self, output: str, renamed: dict[str, str]) -> str:
-        """An output's name, had the input columns had other names."""
-        return renamed.get(output, output)
+        """An output's name, had the columns `x0`, `x1` and so on been `renamed`."""
 
     def _publish(self, frame: pl.DataFrame, X: Any) -> Any:
         """scikit-learn would build frames from an array, in which the column types are lost."""

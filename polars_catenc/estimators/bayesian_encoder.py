@@ -69,7 +69,12 @@ class BayesianTargetEncoder(EncodingTransformer):
         return bayesian_job(self, [name for name in rows.features if name not in reserved], rows.y)
 
 
-def bayesian_job(options: BayesianTargetEncoder, columns: Sequence[str], y: pl.Series) -> Job:
+def bayesian_job(
+    options: BayesianTargetEncoder,
+    columns: Sequence[str],
+    y: pl.Series,
+    formula: type[Bayesian] = Bayesian,
+) -> Job:
     require_choice("handle_unknown", options.handle_unknown, HandleUnknown)
     dist, classes = options.dist, None
     if y.dtype in TEXT or dist == "multinomial":
@@ -84,7 +89,7 @@ def bayesian_job(options: BayesianTargetEncoder, columns: Sequence[str], y: pl.S
             raise DataError("dist='multinomial' needs classes, but y has fractions.")
     elif dist is None and y.dtype.is_numeric() and ((y == 0) | (y == 1)).all():
         dist = "bernoulli"
-    encoder = Bayesian(
+    encoder = formula(
         list(columns),
         dist=dist,
         m=options.m,

@@ -12,7 +12,7 @@ from polars_catenc.schemes import Scheme
 
 
 class CatEncoder(EncodingTransformer):
-    """Any of our encoders as a transformer. `fit_transform` cross-fits; `transform` is for new rows.
+    """Any of our encoders: `fit_transform` cross-fits, and `transform` is for new rows.
 
     Other columns pass through, except a fold, group or time column that `folds` names.
 

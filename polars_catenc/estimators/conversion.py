@@ -1,7 +1,8 @@
 """Between Polars and the tables that scikit-learn passes around. pandas need not be installed."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from importlib import import_module
 from numbers import Integral, Real
 from typing import Any
@@ -76,41 +77,37 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
             levels = levels.cast(pl.Enum(levels))
         return levels.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
     if "pyarrow" in sys.modules and not is_pandas(dtype, "SparseDtype"):
-        return pl.from_pandas(column).alias(name)
+        return pl.Series(name, column)
     return to_series(name, column.to_numpy(dtype=object))
 
 
 def _from_objects(name: str, values: list[Any]) -> pl.Series:
     if values and isinstance(values[0], str):
-        try:
+        with suppress(TypeError, ValueError):  # a NaN or a number among the text
             return pl.Series(name, values, pl.String)
-        except TypeError:
-            pass  # a NaN or a number among the text
     kinds = set(map(type, values))
-    if marks := {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType")}:
-        values = [None if type(value) in marks else value for value in values]
-    elif all(issubclass(kind, float | None) for kind in kinds) and kinds - {type(None)}:
-        return to_series(name, np.array(values, dtype=np.float64))
-    if any(issubclass(kind, float | np.floating) for kind in kinds):
-        values = [None if isinstance(v, float | np.floating) and v != v else v for v in values]
+    if kinds == {float}:
+        return to_series(name, np.array(values))
+    marks = {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType")}
+    floats = {kind for kind in kinds if issubclass(kind, float | np.floating)}
+    if marks or floats:
+        values = [None if type(v) in marks or (type(v) in floats and v != v) else v for v in values]
     kinds = set(map(type, values)) - {type(None)}
-    for family, dtype in _FAMILIES:
-        if kinds and all(issubclass(kind, family) for kind in kinds):
-            return pl.Series(name, values, dtype, strict=False)
-    if len(kinds) > 1:
-        raise MixedTypesError(
-            f"The column {name!r} mixes {sorted(kind.__name__ for kind in kinds)}. Each column of "
-            "the argument must be all strings or all numbers: convert it, with astype(str) perhaps."
-        )
+    if len(kinds) > 1 or any(issubclass(kind, np.generic) for kind in kinds):
+        plain = _common_type(name, kinds)
+        values = [None if value is None else plain(value) for value in values]
     return pl.Series(name, values)
 
 
-_FAMILIES: list[tuple[Any, Any]] = [
-    (str, pl.String),
-    (bool | np.bool_, pl.Boolean),
-    (Integral, None),
-    (Real, pl.Float64),
-]
+def _common_type(name: str, kinds: set[type]) -> Callable[[Any], Any]:
+    families = {str: str, bool: (bool, np.bool_), int: Integral, float: Real}
+    for plain, family in families.items():
+        if all(issubclass(kind, family) for kind in kinds):  # type: ignore[arg-type]
+            return plain
+    raise MixedTypesError(
+        f"The column {name!r} holds {sorted(kind.__name__ for kind in kinds)}. Each column of the "
+        "argument must be all strings or all numbers: convert it, with astype(str) perhaps."
+    )
 
 
 def categorical_columns(table: Any, frame: pl.DataFrame) -> list[str]:

@@ -1,6 +1,6 @@
 """The part that all the encoding transformers share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, Self
 
@@ -20,7 +20,7 @@ NOTHING_LEARNED = 0.0
 """For a row that may see no label. Any value taken from the labels would leak."""
 
 
-class EncodingTransformer(TableTransformer, ABC):
+class EncodingTransformer(TableTransformer):
     encoder_: FittedEncoder
 
     @abstractmethod
@@ -52,7 +52,7 @@ class EncodingTransformer(TableTransformer, ABC):
 
     def transform(self, X: Any) -> Any:
         """Encode new rows. On the training rows, each value would hold the row's own label."""
-        frame = self._read_new(X, getattr(self, "_unused", ()))
+        frame = self._read_new(X)
         return self._publish(self._finish(self.encoder_.transform(frame)), X)
 
     def _start(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Rows, Job]:

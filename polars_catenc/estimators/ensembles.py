@@ -1,7 +1,6 @@
 """Ensembles whose members each train on their own draw from the levels' posteriors."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -12,7 +11,6 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 
-from polars_catenc.encoders import Bayesian
 from polars_catenc.errors import (
     CatencError,
     SchemaError,
@@ -87,7 +85,8 @@ class _Ensemble(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
         require_number("seed", self.seed, least=0, whole=True)
         if not isinstance(self.encoder, BayesianTargetEncoder | None):
             raise CatencError(f"encoder must be a BayesianTargetEncoder, not {self.encoder!r}.")
-        options = clone(self.encoder or BayesianTargetEncoder()).set_params(seed=self.seed)
+        options = clone(self.encoder or BayesianTargetEncoder())
+        options.set_params(seed=self.seed, sample=False)
         table = as_table(X)
         frame = self._read_training(table)
         target, labels = self._read_target(y, options)
@@ -100,9 +99,7 @@ class _Ensemble(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
         self._others = [name for name in frame.columns if name not in {*reserved, *categorical}]
         self.encoder_, draws = None, None
         if categorical:
-            job = bayesian_job(options, categorical, rows.y)
-            assert isinstance(job.encoders[0], Bayesian)
-            job = replace(job, encoders=[Posterior.of(job.encoders[0])])
+            job = bayesian_job(options, categorical, rows.y, Posterior)
             encoded, self.encoder_ = job.cross_fit(rows, folds)
             draws = Draws(self.encoder_, frame, encoded)
         if rows.weight is not None:
@@ -135,13 +132,13 @@ class _Ensemble(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
 
     def _ask(self, method: str, X: Any) -> Iterator[Array]:
         """Each member's answer for the posterior means."""
-        frame = self._read_new(X, getattr(self, "_unused", ()))
+        frame = self._read_new(X)
         features = self._other_columns(frame)
         if self.encoder_ is not None:
             means = posterior_means(self.encoder_, self.encoder_.transform(frame))
             features = np.hstack([features, means])
         parallel = Parallel(n_jobs=self.n_jobs, prefer="threads", return_as="generator")
-        return iter(parallel(delayed(getattr(m, method))(features) for m in self.estimators_))
+        yield from parallel(delayed(getattr(m, method))(features) for m in self.estimators_)
 
     def _average(self, method: str, X: Any) -> Array:
         average: Array = np.asarray(sum(self._ask(method, X))) / len(self.estimators_)
@@ -162,7 +159,7 @@ def _chosen(features: Any, table: Any, frame: pl.DataFrame, reserved: set[str]) 
     if isinstance(features, str) and features == "auto":
         typed = [name for name in categorical_columns(table, frame) if name not in reserved]
         return typed or [c.name for c in frame if c.name not in reserved and _is_whole(c)]
-    listed = [features] if isinstance(features, str | Integral) else list(features)
+    listed: list[Any] = [features] if isinstance(features, str | Integral) else list(features)
     if listed and all(isinstance(entry, bool | np.bool_) for entry in listed):
         if len(listed) != len(names):
             raise SchemaError(
@@ -170,7 +167,7 @@ def _chosen(features: Any, table: Any, frame: pl.DataFrame, reserved: set[str]) 
             )
         return [name for name, masked in zip(names, listed, strict=True) if masked]
     positions = range(-len(names), len(names))
-    wanted = [names[int(e)] if isinstance(e, Integral) and e in positions else e for e in listed]
+    wanted = [names[e] if e in positions else e for e in listed]
     require_columns(wanted, names, "categorical_feature")
     return [name for name in names if name in wanted]
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import check_cv
 from polars_catenc.api import fit, fit_encode
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.errors import CatencError, DataError
-from polars_catenc.estimators.conversion import Array
+from polars_catenc.estimators.conversion import Array, subset
 from polars_catenc.estimators.rows import Rows
 from polars_catenc.fitted import fitting
 from polars_catenc.fitted.encoder import FittedEncoder
@@ -104,10 +104,10 @@ def _fold_ids(splits: Iterable[Split], height: int) -> Array | None:
 
 
 def along_splits(fitted: FittedEncoder, rows: Rows, splits: Iterable[Split]) -> pl.DataFrame:
-    """Each row's mean over the splits that encode it, or null. What needs no label is `fitted`'s."""
+    """Each row's mean over the splits that encode it, or null. `fitted` does the rest."""
     state, frame = fitted.state, rows.frame
     names = [n for f, names in state.names.items() if is_supervised(f.encoder) for n in names]
-    total, count = np.zeros((2, len(names), frame.height))
+    total, count = np.zeros((2, frame.height, len(names)))
     # A level that a split lacks is no error, as within our own folds.
     lenient = [
         replace(f, encoder=replace(f.encoder, unseen="prior")) if f.encoder.unseen == "error" else f
@@ -117,11 +117,11 @@ def along_splits(fitted: FittedEncoder, rows: Rows, splits: Iterable[Split]) -> 
     request = replace(state.request, features=tuple(lenient))
     for train, test in splits if names else ():
         encoded = fitting.fit(Source(frame[train]), request).transform(frame[test])
-        values = np.array([encoded.get_column(name).to_numpy() for name in names], dtype=float)
-        np.add.at(total, (slice(None), test), np.nan_to_num(values))
-        np.add.at(count, (slice(None), test), ~np.isnan(values))
+        values = subset(encoded, names).to_numpy().astype(float)
+        np.add.at(total, test, np.nan_to_num(values))
+        np.add.at(count, test, ~np.isnan(values))
     means = np.divide(total, count, out=np.full_like(total, np.nan), where=count > 0)
     columns = fitted.transform(frame).to_dict()
-    for name, mean in zip(names, means, strict=True):
+    for name, mean in zip(names, means.T, strict=True):
         columns[name] = pl.Series(mean, nan_to_null=True).cast(columns[name].dtype)
     return pl.DataFrame(columns)

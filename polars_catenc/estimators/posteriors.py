@@ -1,6 +1,6 @@
 """Each training row's posterior, worked out once, from which any number of members draw."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -19,11 +19,6 @@ _IDENTITY, _CONCENTRATION = "identity", "concentration"
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Posterior(Bayesian):
     """Gives each class's posterior mean, followed by the concentration that a draw needs."""
-
-    @classmethod
-    def of(cls, encoder: Bayesian) -> "Posterior":
-        options = {field.name: getattr(encoder, field.name) for field in fields(encoder)}
-        return cls(**options | {"sample": False})
 
     @property
     def describes_posterior(self) -> bool:

@@ -7,13 +7,14 @@ from polars_catenc.estimators import (
     BayesianTargetClassifier,
     BayesianTargetEncoder,
     BayesianTargetRegressor,
+    CategoricalImputer,
     CatEncoder,
     TargetEncoder,
     TargetEncoderClassifier,
     TargetEncoderRegressor,
 )
 
-TRANSFORMERS = [CatEncoder(), TargetEncoder(), BayesianTargetEncoder()]
+TRANSFORMERS = [CatEncoder(), TargetEncoder(), BayesianTargetEncoder(), CategoricalImputer()]
 PREDICTORS = [
     TargetEncoderClassifier(),
     TargetEncoderRegressor(),
