@@ -1,0 +1,88 @@
+"""The columns that a binning reads, checked against the schema."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from polars_catenc.encoders.base import Columns
+from polars_catenc.encoders.binned import BinnedTarget
+from polars_catenc.errors import CatencError, SchemaError
+from polars_catenc.plan.keys import TEXT, Key
+from polars_catenc.plan.outcomes import Outcome
+from polars_catenc.plan.request import Options, resolve, select_columns
+from polars_catenc.plan.source import Source
+
+
+@dataclass(frozen=True)
+class BinRequest:
+    options: BinnedTarget
+    """The rule and the policies, which are that encoder's too."""
+    keys: dict[str, Key]
+    ordered: list[str]
+    outcome: Outcome
+    weight: str | None
+    numbers: list[str]
+    factors: list[str]
+    """The categorical covariates."""
+
+
+def resolve_bins(
+    source: Source,
+    selected: Columns,
+    *,
+    target: str,
+    covariates: Columns = None,
+    ordered: bool | Columns = False,
+    weight: str | None = None,
+    positive: Any = None,
+    **settings: Any,
+) -> BinRequest:
+    if not isinstance(target, str):
+        raise CatencError(f"Bins need one target. Name its column with target=, not {target!r}.")
+    schema, reserved = source.schema, {target} if weight is None else {target, weight}
+    columns = _plain_columns(selected, schema, reserved)
+    if not columns:
+        raise SchemaError(
+            "There is no column to bin. Name the columns, which may also be integer codes."
+        )
+    options = BinnedTarget(columns, **settings)
+    request = resolve(source, options, Options(target, weight=weight, positive=positive))
+    (outcome,) = request.targets
+    if outcome.kind == "classes":
+        raise SchemaError(
+            f"The target {target!r} has {len(outcome.classes)} classes, but bins need a number "
+            "or two classes. Name one class with positive=, or use BinnedWOE."
+        )
+    if isinstance(ordered, bool):
+        ordered = columns if ordered else []
+    ranked = [] if ordered is None else _plain_columns(ordered, schema, reserved)
+    for column in set(ranked) - set(columns):
+        raise SchemaError(f"ordered names {column!r}, which is not binned. Add it to the columns.")
+
+    others = [] if covariates is None else _plain_columns(covariates, schema, reserved)
+    if target in others:
+        raise SchemaError(f"{target!r} is the target, so it is no covariate. Leave it out.")
+    if others and options.test == "likelihood_ratio":
+        raise CatencError(
+            "The likelihood-ratio test takes no covariates, as every grouping would need a "
+            "logistic fit of its own. Use test='f', or leave them out."
+        )
+    factors = [c for c in others if c in columns or schema[c] in (*TEXT, pl.Null)]
+    numbers = [column for column in others if column not in factors]
+    keys = {feature.key.name: feature.key for feature in request.features}
+    return BinRequest(options, keys, ranked, outcome, weight, numbers, factors)
+
+
+def _plain_columns(columns: Columns, schema: pl.Schema, reserved: set[str]) -> list[str]:
+    names = []
+    for name, *others in select_columns(columns, schema, reserved):
+        if others:
+            raise CatencError(
+                f"Bins take no interaction such as {(name, *others)}. Give several columns as a "
+                "list, or join them into one with pl.concat_str."
+            )
+        if schema[name].is_nested() or schema[name] in (pl.Object, pl.Binary):
+            raise SchemaError(f"The column {name!r} is {schema[name]}. Cast it, or leave it out.")
+        names.append(name)
+    return names
