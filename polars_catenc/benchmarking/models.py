@@ -49,7 +49,7 @@ class Boosting:
             "num_class": data.classes if data.task == "multiclass" else 1,
             "learning_rate": self.rate,
             "early_stopping_round": self.patience,
-            "seed": data.splits.seeds[0],
+            "seed": data.splits.seeds[0] % 2**31,
             "deterministic": True,
             "force_col_wise": True,
             "verbosity": -1,
@@ -85,7 +85,7 @@ class Estimator:
         model = clone(self.model)
         # Unseeded models would add their own noise to every comparison.
         unseeded = [n for n, v in model.get_params().items() if "random_state" in n and v is None]
-        model.set_params(**dict.fromkeys(unseeded, data.seed))
+        model.set_params(**dict.fromkeys(unseeded, data.seed % 2**32))
         if not get_tags(model).input_tags.allow_nan:
             model = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), model)
         model.fit(*train)

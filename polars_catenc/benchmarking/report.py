@@ -62,7 +62,7 @@ def _dataset(rows: pl.DataFrame, description: str) -> list[str]:
             f'<text y="13">{low:.3f}</text>'
             f'<text x="{_CHART_WIDTH}" y="13" text-anchor="end">{high:.3f}</text></svg>'
         )
-        marks = [_mark(row, low, high) for row in scored.to_dicts()]
+        marks = [_mark(row, low, high) for row in text.distinct(rows).to_dicts()]
         parts.append(_table(text.ranked(rows), [axis, *marks]))
         parts.append(_note(f"{text.LEGEND} Bars span {NOISE:g} standard errors each way."))
     return parts + [_note(line) for line in text.skips(rows)]
@@ -70,7 +70,7 @@ def _dataset(rows: pl.DataFrame, description: str) -> list[str]:
 
 def _mark(row: dict[str, Any], low: float, high: float) -> str:
     """A dot with its error bar, or an arrow for a score that is off the scale."""
-    reach, colour = NOISE * (row["score_se"] or 0.0), COLOURS[row["validation"]]
+    reach, colour = NOISE * (row["score_se"] or 0.0), COLOURS[row["validation"].split(",")[0]]
     start, middle, end = (
         _CHART_WIDTH * min(max((row["score"] + step - low) / (high - low), 0), 1)
         for step in (-reach, 0, reach)

@@ -15,9 +15,9 @@ from polars_catenc.benchmarking.splits import FOLDS, REPEATS, Fit
 from polars_catenc.encoders import Bayesian, CatBoost, LeaveOneOut, Quantile
 from polars_catenc.encoders.base import Encoder, Formula
 from polars_catenc.plan.cells import SLOT
-from polars_catenc.plan.evaluator import Evaluator
+from polars_catenc.plan.evaluator import Evaluator, value_name
 from polars_catenc.plan.keys import Key
-from polars_catenc.plan.layout import output_names
+from polars_catenc.plan.layout import formula_outputs, output_names
 from polars_catenc.plan.request import resolve
 from polars_catenc.plan.source import Source
 from polars_catenc.plan.tables import level_values
@@ -48,6 +48,7 @@ class SharedPlan:
         training = Source(data.frame.head(data.splits.training))
         self.request = resolve(training, formula, data.options, serving=True)
         self.evaluator = Evaluator(formula, self.request.outcomes(formula))
+        self.outputs = [value_name(*output) for output in formula_outputs(self.request, formula)]
         self.training = Training(training, self.request)
 
         # An entry is a row in one repeat of one fit. Rows outside a fit point at its first view.
@@ -74,7 +75,7 @@ class SharedPlan:
 
     @property
     def width(self) -> int:
-        return len(self.request.features) * len(self.evaluator.outputs)
+        return len(self.request.features) * len(self.outputs)
 
     @property
     def table_bytes(self) -> int:
@@ -123,7 +124,7 @@ class SharedPlan:
         code, fits = pl.lit(codes), len(self.fits)
         columns: list[pl.Expr] = []
         for number, (views, inside) in enumerate(zip(self.seen_by, self.inside, strict=True)):
-            for name in self.evaluator.outputs:
+            for name in self.outputs:
                 value = pl.col(name)
                 own = pl.sum_horizontal(value.gather(code * self.views + view) for view in views)
                 if self.crossed:

@@ -63,7 +63,7 @@ class Splits:
         groups = None if self.groups is None else self.groups[rows]
         kind = model_selection.KFold if strata is None else model_selection.StratifiedKFold
         kind = kind if groups is None else model_selection.GroupKFold
-        splitter = kind(FOLDS, shuffle=True, random_state=np.random.RandomState(seed))
+        splitter = kind(FOLDS, shuffle=True, random_state=_random(seed))
         folds = np.empty((repeats, len(rows)), np.int64)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
@@ -77,7 +77,7 @@ def shuffled(
     height: int, strata: Integers | None, share: float, seed: int
 ) -> tuple[Integers, Integers]:
     """The training rows and the test rows, with each class divided alike."""
-    order = np.random.RandomState(seed).permutation(height)
+    order = _random(seed).permutation(height)
     by_class = np.arange(height) if strata is None else np.argsort(strata[order], kind="stable")
     held = np.empty(height, bool)
     held[by_class] = np.diff(np.floor(np.arange(height + 1) * share)) > 0
@@ -86,7 +86,7 @@ def shuffled(
 
 def by_group(groups: Integers, share: float, seed: int) -> tuple[Integers, Integers]:
     """That share of the groups is the test."""
-    random, count = np.random.RandomState(seed), groups.max() + 1
+    random, count = _random(seed), groups.max() + 1
     order = random.permutation(len(groups))
     held = random.permutation(count)[groups[order]] < round(count * share)
     return order[~held], order[held]
@@ -98,3 +98,8 @@ def by_time(times: Integers, share: float) -> tuple[Integers, Integers]:
     first = times[order[int(len(times) * (1 - share))]]
     held = times[order] >= first
     return order[~held], order[held]
+
+
+def _random(seed: int) -> np.random.RandomState:
+    """NumPy's legacy generator, since its stream alone is the same in every version."""
+    return np.random.RandomState(seed % 2**32)

@@ -14,6 +14,13 @@ LEGEND = (
 _WIDTH = 96
 
 
+def distinct(rows: pl.DataFrame) -> pl.DataFrame:
+    """The scored cells, with those that are one run (see `Contestant.runs_as`) as one row."""
+    runs = rows.drop_nulls("score").group_by("encoder", "train_seconds", maintain_order=True)
+    others = pl.exclude("encoder", "train_seconds", "validation")
+    return runs.agg(pl.col("validation").str.join(", "), others.first())
+
+
 def ranked(rows: pl.DataFrame) -> list[list[str]]:
     """A header, and then one dataset's scored cells."""
     header = ["encoder", "validation", f"test {rows['metric'][0]}", "±", "best", "gap"]
@@ -29,7 +36,7 @@ def ranked(rows: pl.DataFrame) -> list[list[str]]:
             f"{row['encode_seconds']:.2f}",
             f"{row['train_seconds']:.2f}",
         ]
-        for row in rows.drop_nulls("score").to_dicts()
+        for row in distinct(rows).to_dicts()
     ]
 
 
