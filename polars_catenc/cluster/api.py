@@ -8,6 +8,7 @@ from distributed import Client
 
 from polars_catenc.cluster.agreement import agree
 from polars_catenc.cluster.job import merge_groups, merge_statistics, number_groups
+from polars_catenc.cluster.lookups import NewRows, TrainingRows
 from polars_catenc.cluster.output import Folder, atomic_folder, check_destination
 from polars_catenc.cluster.parts import Part, Parts
 from polars_catenc.cluster.scheduling import PerWorker, connected, run, task, tree
@@ -15,8 +16,6 @@ from polars_catenc.encoders import Bayesian
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.files import CsvOptions, Paths, write
 from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.fitted.state import State
-from polars_catenc.fitted.transform import Transformer
 from polars_catenc.plan.request import Folds, Options, Request, Targets
 from polars_catenc.schemes import KFold
 from polars_catenc.storage import PathLike
@@ -104,7 +103,7 @@ def encode(
         if (isinstance(scheme, KFold) and not groups) or _draws_by_row(job.request):
             parts = parts.numbered()
         tables = tree(merge_statistics, parts.tasks("statistics", job.count_by_fold, *groups))
-        plan = task("values", job.out_of_fold, tables, *groups)
+        plan = task("values", PerWorker, TrainingRows, job, tables, *groups)
         with atomic_folder(output, len(parts.files), format) as folder:
             writes = parts.tasks("write", _write, folder, plan)
             fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables), *writes])[0]
@@ -133,7 +132,7 @@ def apply(
         fitted.transform(pl.LazyFrame(schema=parts.schema))
         if _draws_by_row(request):
             parts = parts.numbered()
-        plan = task("values", PerWorker, _transformer, fitted.state)
+        plan = task("values", PerWorker, NewRows, fitted.state)
         with atomic_folder(output, len(parts.files), format) as folder:
             run(client, parts.tasks("write", _write, folder, plan))
 
@@ -144,7 +143,3 @@ def _draws_by_row(request: Request) -> bool:
 
 def _write(part: Part, folder: Folder, plan: PerWorker[Callable[[Part], pl.LazyFrame]]) -> None:
     write(plan.get()(part), folder.part(part.number))
-
-
-def _transformer(state: State) -> Callable[[Part], pl.LazyFrame]:
-    return Transformer(state).plan

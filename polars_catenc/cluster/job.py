@@ -1,15 +1,13 @@
 """What a worker does with one file, or with the statistics of all. The core does the work."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
 from polars_catenc.cluster.parts import Part
-from polars_catenc.cluster.scheduling import PerWorker
 from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.fitted.fitting import GatheredBuilder, fitted_from
+from polars_catenc.fitted.fitting import fitted_from
 from polars_catenc.fitted.statistics import Tables, add_up, gather
-from polars_catenc.plan.lookup import Lookup
 from polars_catenc.plan.request import Request
 from polars_catenc.plan.training import Constants, Training
 
@@ -43,25 +41,6 @@ class Job:
 
     def fitted(self, tables: Tables) -> FittedEncoder:
         return fitted_from(self.training(), tables)
-
-    def out_of_fold(
-        self, tables: Tables, groups: pl.DataFrame | None = None
-    ) -> "PerWorker[OutOfFold]":
-        return PerWorker(OutOfFold, self, tables, groups)
-
-
-class OutOfFold(GatheredBuilder):
-    """Works out the value of every level in every fold once, for any number of files."""
-
-    def __init__(self, job: Job, tables: Tables, groups: pl.DataFrame | None) -> None:
-        super().__init__(job.training(groups=groups), tables)
-        self.add_encoders()
-
-    def add_lookup(self, lookup: Lookup) -> None:
-        super().add_lookup(replace(lookup, table=self.source.collect([lookup.table])[0].lazy()))
-
-    def __call__(self, part: Part) -> pl.LazyFrame:
-        return self.encoded(self.training.prepare(part.reread(), inputs=False))
 
 
 def merge_statistics(*parts: Tables) -> Tables:

@@ -24,6 +24,7 @@ class Part(Source):
     def __init__(self, frame: pl.LazyFrame, number: int = 0, first_row: int = 0) -> None:
         super().__init__(frame)
         self.number, self.first_row = number, first_row
+        self.estimate = self.height
         self.height, self.streams, self.repeats_rows, self.repeats_order = None, True, True, True
 
     def reread(self) -> pl.LazyFrame:

@@ -164,6 +164,17 @@ def test_real_data_matches_scikit_learn(client, tmp_path):
     np.testing.assert_allclose(fitted.transform(x).to_numpy(), theirs.transform(x.to_numpy()))
 
 
+def test_small_files_look_up_many_levels(client, tmp_path):
+    frame = TRAIN.with_columns(id=pl.row_index() // 2)
+    encoders = [catenc.Target("id", smoothing=1), catenc.Ordinal(["id"], suffix="_n")]
+    files = split(frame, tmp_path / "in", cuts=[3, 20])
+    fitted = cluster.encode(files, encoders, tmp_path / "out", target="returned", client=client)
+    assert_close(read(tmp_path / "out"), catenc.encode(frame, encoders, target="returned"))
+    new = pl.DataFrame({"id": [0, 1.5, None, 299, -1, 7, 7, *range(1000, 1020)]}, strict=False)
+    cluster.apply(fitted, split(new, tmp_path / "new", [7]), tmp_path / "applied", client=client)
+    assert_close(read(tmp_path / "applied"), fitted.transform(new))
+
+
 def test_what_a_worker_built_for_itself_does_not_travel():
     value = PerWorker(list, "ab")
     value.get().append("fingerprint")
