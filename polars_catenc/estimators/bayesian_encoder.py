@@ -8,11 +8,10 @@ import polars as pl
 from polars_catenc.encoders import Bayesian
 from polars_catenc.encoders.bayesian import Dist, Per
 from polars_catenc.errors import DataError, require_choice
-from polars_catenc.estimators.encoding import EncodingTransformer, bookkeeping_columns
-from polars_catenc.estimators.folding import Job, Splits, read_folds
+from polars_catenc.estimators.encoding import EncodingTransformer
+from polars_catenc.estimators.folding import Folds, Job, read_folds
 from polars_catenc.estimators.rows import Rows
 from polars_catenc.plan.keys import TEXT, level_type
-from polars_catenc.schemes import Scheme
 
 HandleUnknown = Literal["ignore", "error"]
 
@@ -61,12 +60,11 @@ class BayesianTargetEncoder(EncodingTransformer):
         self.folds = folds
         self.seed = seed
 
-    def _folds(self, rows: Rows) -> Scheme | Splits | None:
+    def _folds(self, rows: Rows) -> Folds:
         return read_folds(self.folds, rows)
 
-    def _job(self, rows: Rows, categorical: list[str]) -> Job:
-        reserved = bookkeeping_columns(self._folds(rows))
-        return bayesian_job(self, [name for name in rows.features if name not in reserved], rows.y)
+    def _job(self, rows: Rows, features: list[str], categorical: list[str]) -> Job:
+        return bayesian_job(self, features, rows.y)
 
 
 def bayesian_job(

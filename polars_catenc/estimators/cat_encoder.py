@@ -4,11 +4,10 @@ from typing import Any
 
 from polars_catenc.encoders import Target
 from polars_catenc.encoders.base import Coding, Encoder, Formula
-from polars_catenc.estimators.encoding import EncodingTransformer, bookkeeping_columns
-from polars_catenc.estimators.folding import Job, Splits, read_folds
+from polars_catenc.estimators.encoding import EncodingTransformer
+from polars_catenc.estimators.folding import Folds, Job, read_folds
 from polars_catenc.estimators.rows import Rows
 from polars_catenc.plan.request import as_encoders, is_supervised
-from polars_catenc.schemes import Scheme
 
 
 class CatEncoder(EncodingTransformer):
@@ -55,15 +54,14 @@ class CatEncoder(EncodingTransformer):
         self.positive = positive
         self.classes = classes
 
-    def _folds(self, rows: Rows) -> Scheme | Splits | None:
+    def _folds(self, rows: Rows) -> Folds:
         return read_folds(self.folds, rows)
 
-    def _job(self, rows: Rows, categorical: list[str]) -> Job:
-        reserved = bookkeeping_columns(self._folds(rows))
-        default = [name for name in categorical if name not in reserved]
-        default = default or [name for name in rows.features if name not in reserved]
+    def _job(self, rows: Rows, features: list[str], categorical: list[str]) -> Job:
         encoders = [
-            replace(encoder, columns=default) if encoder.columns is None else encoder
+            replace(encoder, columns=categorical or features)
+            if encoder.columns is None
+            else encoder
             for encoder in as_encoders(Target() if self.encoders is None else self.encoders)
         ]
         return Job(encoders, self.seed, self.positive, self.classes)

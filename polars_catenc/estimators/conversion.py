@@ -76,6 +76,8 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         if dtype.ordered and levels.dtype == pl.String:
             levels = levels.cast(pl.Enum(levels))
         return levels.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
+    if dtype.name.startswith(("interval", "period")):  # Polars has neither; pd.cut makes intervals
+        return _from_pandas(name, column.astype("string"))
     if "pyarrow" in sys.modules and not is_pandas(dtype, "SparseDtype"):
         return pl.Series(name, column)
     return to_series(name, column.to_numpy(dtype=object))

@@ -9,12 +9,12 @@ import polars as pl
 from polars_catenc.encoders.base import Formula
 from polars_catenc.estimators.base import TableTransformer
 from polars_catenc.estimators.conversion import as_table, categorical_columns
-from polars_catenc.estimators.folding import Job, Splits
+from polars_catenc.estimators.folding import Folds, Job
 from polars_catenc.estimators.labels import require_target
 from polars_catenc.estimators.rows import Rows
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.plan.layout import replaced_column
-from polars_catenc.schemes import FoldColumn, KFold, PointInTime, Scheme
+from polars_catenc.schemes import FoldColumn, KFold, PointInTime
 
 NOTHING_LEARNED = 0.0
 """For a row that may see no label. Any value taken from the labels would leak."""
@@ -24,16 +24,15 @@ class EncodingTransformer(TableTransformer):
     encoder_: FittedEncoder
 
     @abstractmethod
-    def _job(self, rows: Rows, categorical: list[str]) -> Job:
-        """`categorical` lists the columns whose type is text or categorical."""
+    def _job(self, rows: Rows, features: list[str], categorical: list[str]) -> Job:
+        """`features` may be encoded, of which `categorical` are so by their type."""
 
     @abstractmethod
-    def _folds(self, rows: Rows) -> Scheme | Splits | None: ...
+    def _folds(self, rows: Rows) -> Folds: ...
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn the values for new rows. To train a model on X, use `fit_transform` instead."""
-        rows, job = self._start(X, y, sample_weight, groups)
-        folds = self._folds(rows)
+        rows, folds, job = self._start(X, y, sample_weight, groups)
         self._keep(job.fit(rows, folds), folds)
         return self
 
@@ -44,8 +43,7 @@ class EncodingTransformer(TableTransformer):
 
         A row with nothing to learn from, such as the first under `Ordered`, gets 0.
         """
-        rows, job = self._start(X, y, sample_weight, groups)
-        folds = self._folds(rows)
+        rows, folds, job = self._start(X, y, sample_weight, groups)
         encoded, fitted = job.cross_fit(rows, folds)
         self._keep(fitted, folds)
         return self._publish(self._finish(encoded), X)
@@ -55,15 +53,19 @@ class EncodingTransformer(TableTransformer):
         frame = self._read_new(X)
         return self._publish(self._finish(self.encoder_.transform(frame)), X)
 
-    def _start(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Rows, Job]:
+    def _start(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Rows, Folds, Job]:
         if self.__sklearn_tags__().target_tags.required:
             require_target(self, y)
         table = as_table(X)
         frame = self._read_training(table)
         rows = Rows.of(frame, y, sample_weight, groups)
-        return rows, self._job(rows, categorical_columns(table, frame))
+        folds = self._folds(rows)
+        reserved = bookkeeping_columns(folds)
+        features = [name for name in frame.columns if name not in reserved]
+        categorical = [name for name in categorical_columns(table, frame) if name not in reserved]
+        return rows, folds, self._job(rows, features, categorical)
 
-    def _keep(self, fitted: FittedEncoder, folds: Scheme | Splits | None) -> None:
+    def _keep(self, fitted: FittedEncoder, folds: Folds) -> None:
         request = fitted.state.request
         read = {column for key in request.slots for column in key.columns}
         self._unused = bookkeeping_columns(folds) - read
@@ -97,7 +99,7 @@ class EncodingTransformer(TableTransformer):
         return tags
 
 
-def bookkeeping_columns(folds: Scheme | Splits | None) -> set[str]:
+def bookkeeping_columns(folds: Folds) -> set[str]:
     """The fold, group or time column, which is no feature and which new rows need not have."""
     if isinstance(folds, KFold):
         return set() if folds.group is None else {folds.group}

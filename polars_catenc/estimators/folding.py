@@ -32,12 +32,17 @@ class Splits:
     def of(self, rows: Rows) -> Iterator[Split]:
         y = rows.values(rows.targets[0]) if rows.targets else None
         groups = {} if rows.group is None else {"groups": rows.values(rows.group)}
+        positions = np.arange(rows.frame.height)
         for train, test in self.splitter.split(rows.X, y, **groups):
-            yield np.asarray(train, dtype=np.int64), np.asarray(test, dtype=np.int64)
+            yield positions[train], positions[test]
 
 
-def read_folds(folds: Any, rows: Rows) -> Scheme | Splits | None:
-    """An estimator's `folds` with the groups, if any. None leaves the choice to each encoder."""
+Folds = Scheme | Splits | None
+"""None leaves the choice to each encoder."""
+
+
+def read_folds(folds: Any, rows: Rows) -> Folds:
+    """An estimator's `folds` with the groups, if any."""
     if not isinstance(folds, str) and (hasattr(folds, "split") or isinstance(folds, Iterable)):
         return Splits(check_cv(folds))
     scheme = None if isinstance(folds, str) and folds == "auto" else as_scheme(folds)
@@ -71,14 +76,12 @@ class Job:
             "classes": self.classes,
         }
 
-    def fit(self, rows: Rows, folds: Scheme | Splits | None) -> FittedEncoder:
+    def fit(self, rows: Rows, folds: Folds) -> FittedEncoder:
         if isinstance(folds, Splits):
             rows, folds = rows.without_group(), None
         return fit(rows.frame, self.encoders, **self._arguments(rows, folds))
 
-    def cross_fit(
-        self, rows: Rows, folds: Scheme | Splits | None
-    ) -> tuple[pl.DataFrame, FittedEncoder]:
+    def cross_fit(self, rows: Rows, folds: Folds) -> tuple[pl.DataFrame, FittedEncoder]:
         """The encoded rows, with any columns that `rows` has beyond X, and the encoder."""
         if not isinstance(folds, Splits):
             return fit_encode(rows.frame, self.encoders, **self._arguments(rows, folds))
@@ -92,14 +95,14 @@ class Job:
 
 def _fold_ids(splits: Iterable[Split], height: int) -> Array | None:
     """Each row's fold, if every fold learns from just the others. One pass then does them all."""
-    ids = np.full(height, -1)
+    ids, fold = np.full(height, -1), None
     for fold, (train, test) in enumerate(splits):
         covered = np.bincount(np.concatenate([train, test]), minlength=height)
-        if len(covered) > height:
-            raise DataError(f"A split has row {len(covered) - 1:,}, but X has {height:,} rows.")
         if (covered != 1).any() or (ids[test] >= 0).any():
             return None
         ids[test] = fold
+    if fold is None:
+        raise DataError("folds gave no splits. If it is a generator, make a list of it.")
     return ids if (ids >= 0).all() else None
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.utils import assert_all_finite, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
 from polars_catenc.errors import CatencError, DataError
 from polars_catenc.estimators.conversion import Array, to_series
+from polars_catenc.plan.keys import TEXT
 
 
 def require_target(estimator: object, y: Any) -> None:
@@ -39,7 +39,10 @@ def read_numbers(y: Any) -> Array:
 
 def read_classes(y: Any) -> tuple[Array, Array]:
     """The sorted classes, and each row's position among them."""
-    labels = _column(y).to_numpy()
-    check_classification_targets(labels)
-    classes, codes = np.unique(labels, return_inverse=True)
-    return classes, codes
+    column = _column(y)
+    if column.dtype.is_float() and (column != column.round()).any():
+        raise DataError("Unknown label type: y is continuous, not classes. Use the regressor.")
+    if column.dtype in TEXT:
+        column = column.cast(pl.String)
+    classes = column.unique().sort()
+    return classes.to_numpy(writable=True), classes.search_sorted(column).to_numpy()

@@ -20,6 +20,8 @@ _IDENTITY, _CONCENTRATION = "identity", "concentration"
 class Posterior(Bayesian):
     """Gives each class's posterior mean, followed by the concentration that a draw needs."""
 
+    suffix: str | None = " of the posterior"  # or a column such as `shop_mean` would clash
+
     @property
     def describes_posterior(self) -> bool:
         return True

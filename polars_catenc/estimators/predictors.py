@@ -36,7 +36,7 @@ class _MeanOfEncodings(TableEstimator):
 
         def fit(columns: list[str]) -> FittedEncoder:
             encoder = smoothed_mean(columns, self.alpha, self.max_unique)
-            return Job([encoder], seed=0, classes=classes).fit(rows, None)
+            return Job([encoder], seed=0, classes=classes).fit(rows.with_features(columns), None)
 
         fitted, weights = fit(list(rows.features)), rows.values(rows.weight)
         spreads = np.array([_spread(values, weights) for values in _encode(fitted, rows.X)])

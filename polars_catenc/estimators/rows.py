@@ -1,5 +1,6 @@
 """X, y, weights and groups as the one frame that the core takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,6 +61,12 @@ class Rows:
         """For when no scheme reserves that column, and a selector would take it for a feature."""
         names = [name for name in self.frame.columns if name != self.group]
         return replace(self, frame=subset(self.frame, names), group=None)
+
+    def with_features(self, features: Sequence[str]) -> "Rows":
+        others = [name for name in self.frame.columns if name not in self.features]
+        return replace(
+            self, frame=subset(self.frame, [*features, *others]), features=tuple(features)
+        )
 
     def values(self, name: str | None) -> Any:
         return None if name is None else self.frame.get_column(name).to_numpy()

@@ -11,9 +11,9 @@ from polars_catenc.encoders import MEstimate
 from polars_catenc.errors import CatencError, require_number
 from polars_catenc.estimators.conversion import Array, to_series
 from polars_catenc.estimators.encoding import EncodingTransformer
-from polars_catenc.estimators.folding import Job, Split, Splits, read_folds
+from polars_catenc.estimators.folding import Folds, Job, Split, Splits, read_folds
 from polars_catenc.estimators.rows import Rows
-from polars_catenc.schemes import InSample, KFold, Scheme
+from polars_catenc.schemes import InSample, KFold
 
 
 class TargetEncoder(EncodingTransformer):
@@ -62,10 +62,10 @@ class TargetEncoder(EncodingTransformer):
         """`transform`, by its name in target_encoding."""
         return self.transform(X)
 
-    def _job(self, rows: Rows, categorical: list[str]) -> Job:
-        return Job([smoothed_mean(rows.features, self.alpha, self.max_unique)], self.seed)
+    def _job(self, rows: Rows, features: list[str], categorical: list[str]) -> Job:
+        return Job([smoothed_mean(features, self.alpha, self.max_unique)], self.seed)
 
-    def _folds(self, rows: Rows) -> Scheme | Splits | None:
+    def _folds(self, rows: Rows) -> Folds:
         split = self.split
         if not (isinstance(split, list | tuple) and len(split) <= 2 and all(map(_splits, split))):
             raise CatencError(

@@ -71,6 +71,15 @@ def test_a_group_never_sees_its_own_labels(shop, folds):
     assert encoder.transform(X).shape == X.shape
 
 
+def test_splits_may_be_masks_from_a_generator_but_only_once():
+    first = np.array([True, True, False, False])
+    encoder = CatEncoder(catenc.MEstimate(m=0), folds=iter([(first, ~first), (~first, first)]))
+    X, y = [["a"], ["b"], ["a"], ["b"]], [1, 2, 3, 4]
+    assert encoder.fit_transform(X, y).tolist() == [[3], [4], [1], [2]]
+    with pytest.raises(ValueError, match="folds gave no splits"):
+        encoder.fit_transform(X, y)
+
+
 def test_groups_are_never_ignored(shop):
     with pytest.raises(ValueError, match="groups cannot be used with folds=Ordered"):
         CatEncoder(folds=catenc.Ordered()).fit_transform(*shop, groups=np.arange(300))

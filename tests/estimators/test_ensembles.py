@@ -170,5 +170,6 @@ def test_bad_options_are_named(shop, options, features, message):
 
 def test_a_column_may_have_any_name():
     X = pl.DataFrame({name: ["a", "b"] * 20 for name in ["*", "identity", "mean 0", "y"]})
+    X = X.with_columns(identity_mean=0.5)
     model = BayesianTargetClassifier(LogisticRegression(), n_estimators=1).fit(X, [5, 9] * 20)
     assert model.predict(X[:2]).tolist() == [5, 9]

@@ -40,6 +40,10 @@ TEXT, NUMBERS = pl.Series("x", ["b", None, "é"]), pl.Series("x", [2, None, 1])
             pd.Series(["b", None, "é"], dtype=pd.CategoricalDtype(["é", "b"], ordered=True)),
             TEXT.cast(pl.Enum(["é", "b"])),
         ),
+        (
+            pd.cut(pd.Series([15, 99]), [5, 10, 20]),
+            pl.Series("x", ["(10, 20]", None], pl.Enum(["(5, 10]", "(10, 20]"])),
+        ),
         (pd.Series([2, None, 1], dtype="Int64"), NUMBERS),
         (pd.Series(pd.Categorical([2, None, 1])), NUMBERS),
         (pd.Series([2, None, 1], dtype="Sparse[float]"), NUMBERS.cast(pl.Float64)),

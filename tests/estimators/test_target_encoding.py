@@ -98,6 +98,12 @@ def test_features_are_chosen_in_training_not_in_the_batch():
     ]
 
 
+def test_an_unused_column_may_be_named_like_an_output():
+    X = pl.DataFrame({"c": list("abc"), "c_0": list("aaa")})
+    model = TargetEncoderClassifier(used_features=1).fit(X, [7, 8, 9])
+    assert model.predict(X).tolist() == [7, 8, 9]
+
+
 def test_nine_text_classes_of_real_data():
     frame, entry = datasets.load("midwest_survey")
     X, y = frame.select(entry["categorical"][:3]), frame[entry["target"]]
