@@ -1,6 +1,7 @@
 """The imputer's entry points."""
 
 from collections.abc import Collection
+from functools import cache
 
 import polars as pl
 
@@ -9,7 +10,7 @@ from polars_catenc.errors import CatencError, SchemaError, require_number
 from polars_catenc.imputation.fitted import FittedImputer
 from polars_catenc.imputation.model import Model, learn
 from polars_catenc.imputation.plan import Task, fill
-from polars_catenc.imputation.sampling import no_labels, sample
+from polars_catenc.imputation.sampling import no_labels, samples
 from polars_catenc.plan.request import select_columns
 from polars_catenc.plan.source import Frame, Source
 
@@ -28,8 +29,8 @@ def impute(
     Each column gains `predicted_feature_<column>`, in its own type, and
     `feature_probability_<column>`. A present value passes through with probability 1.
 
-    For a LazyFrame the call reads no data. When the plan is collected, it fits NumPy models on a
-    sample and then streams the rows through them.
+    For a LazyFrame the call reads no data. The first time that the plan runs, it fits NumPy
+    models on a sample. It keeps the models, and streams the rows through them.
 
     Parameters
     ----------
@@ -64,17 +65,14 @@ def impute(
     source = Source(frame)
     past = source if fit_on is None else Source(fit_on)
     task = _resolve(past, columns, reference, seed, source.schema)
-    models: dict[str, Model] = {}
-
-    def fit() -> pl.DataFrame:
-        models.update(_fit(past, task, seed))
-        return pl.DataFrame({"fitted": [True]})
-
+    models = cache(lambda: _fit(past, task, seed))
     if isinstance(frame, pl.LazyFrame):
-        after = pl.defer(fit, schema={"fitted": pl.Boolean})
-        return fill(source, task, lambda: models, in_place, after)
-    plan = fill(source, task, lambda: models, in_place)
-    fit()
+        fitted = pl.defer(
+            lambda: pl.DataFrame({"models": [len(models())]}), schema={"models": pl.Int64}
+        )
+        return fill(source, task, models, in_place, after=fitted)
+    plan = fill(source, task, models, in_place)
+    models()
     return source.like(frame, plan)
 
 
@@ -99,11 +97,8 @@ def fit_imputer(
 
 
 def _fit(source: Source, task: Task, seed: int) -> dict[str, Model]:
-    models = {}
-    for name, references in task.references.items():
-        rows = sample(source, name, references, seed)
-        models[name] = learn(rows.to_series(), rows[:, 1:], seed)
-    return models
+    drawn = zip(task.references, samples(source, task.references, seed), strict=True)
+    return {name: learn(rows.to_series(), rows[:, 1:], seed) for name, rows in drawn}
 
 
 def _resolve(

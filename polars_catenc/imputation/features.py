@@ -8,11 +8,11 @@ import polars as pl
 from scipy import sparse
 
 from polars_catenc.imputation.arrays import Floats, Integers, Matrix
-from polars_catenc.imputation.leaves import Kind, Leaf, leaves, quantities, tokens
+from polars_catenc.imputation.leaves import Kind, Leaf, leaves
 
 _BINS = 16
-_MOST_TOKENS = 20_000
-_FEW_TOKENS = 100
+_MOST_COLUMNS = 20_000
+_FEW_LEVELS = 100
 _FARTHEST = 4.0
 """Standard deviations. An outlier counts as this far out, and no farther."""
 
@@ -24,60 +24,70 @@ class Block:
     leaf: int
     kind: Kind
     table: pl.DataFrame
-    """A row for each column of the matrix, in the order of `key`: a level's token, a bin's upper
-    edge, or a number's slot with its `mean` and `spread`."""
+    """A row for each column of the matrix: a level, a bin's upper `edge`, or a number's `mean`
+    and `spread`. Levels and numbers are kept for each slot."""
 
-    @classmethod
-    def learn(cls, number: int, kind: Kind, entries: pl.DataFrame) -> "Block":
-        learn = {"levels": _levels, "bins": _bins, "numbers": _numbers}[kind]
-        return cls(number, kind, learn(entries).sort("key"))
-
-    def read(self, entries: pl.DataFrame) -> tuple[Integers, Integers, Floats]:
+    def read(self, leaf: Leaf) -> tuple[Integers, Integers, Floats]:
         """The rows, columns and values of its part of the matrix."""
-        rows, keys = entries["row"].to_numpy(), self.table["key"].to_numpy()
+        if self.kind == "levels":
+            found, columns = self._look_up(leaf.levels, [*leaf.slots, "value"])
+            rows = leaf.levels["row"].to_numpy()[found]
+            # A row of many items weighs as much as a row of one.
+            values = np.ones(len(rows)) if leaf.single else np.bincount(rows)[rows] ** -0.5
+            return rows, columns, values
+        rows = leaf.entries["row"].to_numpy()
         if self.kind == "bins":
             # NaN sorts last, and so has a bin of its own.
-            return rows, keys.searchsorted(quantities(entries).to_numpy()), np.ones(len(rows))
-        sought = (tokens(entries) if self.kind == "levels" else entries["slot"]).to_numpy()
-        columns = keys.searchsorted(sought).clip(max=len(keys) - 1)
-        known = keys[columns] == sought
-        rows, columns = rows[known], columns[known]
-        if self.kind == "levels":
-            return rows, columns, np.bincount(rows)[rows] ** -0.5
+            columns = self.table["edge"].to_numpy().searchsorted(leaf.numbers)
+            return rows, columns, np.ones(len(rows))
+        found, columns = self._look_up(leaf.entries, leaf.slots)
         mean, spread = (self.table[name].to_numpy()[columns] for name in ("mean", "spread"))
-        scores = (quantities(entries).to_numpy()[known] - mean) / spread
-        return rows, columns, np.nan_to_num(scores).clip(-_FARTHEST, _FARTHEST)
+        gaps = np.nan_to_num(leaf.numbers[found] - mean)
+        return rows[found], columns, gaps.clip(-_FARTHEST * spread, _FARTHEST * spread) / spread
+
+    def _look_up(self, entries: pl.DataFrame, on: list[str]) -> tuple[Integers, Integers]:
+        """The entries that are in the table, and where."""
+        if not on:
+            return np.arange(entries.height), np.zeros(entries.height, np.intp)
+        places = entries.with_row_index("entry").join(
+            self.table.with_row_index("place"), on=on, nulls_equal=True, maintain_order="left"
+        )
+        return places["entry"].to_numpy(), places["place"].to_numpy()
 
 
-def _levels(entries: pl.DataFrame) -> pl.DataFrame:
-    counts = tokens(entries).alias("key").value_counts()
-    if counts.height > max(_FEW_TOKENS, 0.8 * entries.height):
+def _levels(leaf: Leaf) -> pl.DataFrame:
+    counts = leaf.levels.group_by(*leaf.slots, "value", maintain_order=True).len("count")
+    if counts.height > max(_FEW_LEVELS, 0.8 * leaf.entries.height):
         # An identifier or a measurement, whose values will hardly come again.
         counts = counts.filter(pl.col("count") > 1)
-    return counts.top_k(_MOST_TOKENS, by=["count", "key"]).select("key")
+    return _commonest(counts)
 
 
-def _bins(entries: pl.DataFrame) -> pl.DataFrame:
-    values = quantities(entries).drop_nulls().to_numpy()
-    edges = np.quantile(values, np.arange(1, _BINS) / _BINS) if len(values) else []
-    return pl.DataFrame({"key": [*np.unique(edges), np.inf, np.nan]})
+def _bins(leaf: Leaf) -> pl.DataFrame:
+    values = np.sort(leaf.numbers[~np.isnan(leaf.numbers)])
+    edges = values[len(values) * np.arange(1, _BINS) // _BINS] if len(values) else values
+    return pl.DataFrame({"edge": np.append(np.unique(edges), [np.inf, np.nan])})
 
 
-def _numbers(entries: pl.DataFrame) -> pl.DataFrame:
+def _numbers(leaf: Leaf) -> pl.DataFrame:
+    entries = leaf.entries.with_columns(pl.Series("value", leaf.numbers, nan_to_null=True))
     value = pl.col("value")
-    return (
-        pl.DataFrame({"key": entries["slot"], "value": quantities(entries)})
-        .group_by("key")
-        .agg(
-            count=value.count(),
-            mean=value.mean(),
-            spread=value.std(0),
-            varies=value.min() < value.max(),
-        )
-        .filter(pl.col("varies") & (pl.col("spread") > 0))
-        .top_k(_MOST_TOKENS, by=["count", "key"])
-        .select("key", "mean", "spread")
-    )
+    spread = pl.when(value.min() < value.max()).then(value.std(0))
+    summary = {"count": value.count(), "mean": value.mean(), "spread": spread}
+    if leaf.slots:
+        table = entries.group_by(leaf.slots, maintain_order=True).agg(**summary)
+    else:
+        table = entries.select(**summary)
+    return _commonest(table.filter(pl.col("spread") > 0))
+
+
+def _commonest(table: pl.DataFrame) -> pl.DataFrame:
+    if table.height > _MOST_COLUMNS:
+        table = table.sort("count", descending=True, maintain_order=True).head(_MOST_COLUMNS)
+    return table.drop("count")
+
+
+_TABLES = {"levels": _levels, "bins": _bins, "numbers": _numbers}
 
 
 @dataclass(frozen=True)
@@ -90,7 +100,7 @@ class Features:
     @classmethod
     def learn(cls, references: pl.DataFrame) -> "Features":
         blocks = [
-            Block.learn(number, kind, leaf.entries)
+            Block(number, kind, _TABLES[kind](leaf))
             for number, leaf in enumerate(_all_leaves(references, references.dtypes))
             for kind in leaf.kinds
         ]
@@ -105,9 +115,7 @@ class Features:
         found, starts = list(_all_leaves(references, self.dtypes)), self.starts
         if not self.blocks:
             return sparse.csr_array(np.zeros((height, 0), np.float32))
-        rows, columns, values = zip(
-            *(b.read(found[b.leaf].entries) for b in self.blocks), strict=True
-        )
+        rows, columns, values = zip(*(b.read(found[b.leaf]) for b in self.blocks), strict=True)
         shifted = [part + start for part, start in zip(columns, starts, strict=False)]
         places = (np.concatenate(rows, dtype=np.int32), np.concatenate(shifted, dtype=np.int32))
         return sparse.csr_array(

@@ -1,109 +1,119 @@
 """Takes a column of any type apart into plain values."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
-from polars_catenc.hashing import digest, mix, u64
+from polars_catenc.imputation.arrays import Floats
 from polars_catenc.plan.keys import canonical, family, level_type
 
 Kind = Literal["levels", "bins", "numbers"]
 
+_VALUE = pl.col("value")
+_LARGEST = 1e150  # whose square is still finite
 
-class Leaf(NamedTuple):
+
+@dataclass(frozen=True)
+class Leaf:
     """The plain values at one place in a column's type."""
 
     entries: pl.DataFrame
-    """`row`, `value`, and the `slot` that stands for a position or a map's key."""
-    kinds: tuple[Kind, ...]
-    """The ways to read the values."""
+    """`row`, `value`, and a slot for each position or map key on the way to the value."""
+    trained: pl.DataType
+    single: bool
+    """Whether each row has exactly one entry."""
+
+    @property
+    def slots(self) -> list[str]:
+        return self.entries.columns[2:]
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """The ways to read the values."""
+        if not (self.trained.is_numeric() or self.trained.is_temporal()):
+            return ("levels",)
+        # A number may be a code as well as a quantity. Its relevance to the label tells which.
+        if self.single:
+            return ("numbers", "bins", "levels")
+        return ("numbers",) if self.trained.is_float() else ("numbers", "levels")
+
+    @cached_property
+    def levels(self) -> pl.DataFrame:
+        """The entries with values in the trained type, less those that it cannot hold (1.5)."""
+        given = self.entries["value"].dtype
+        level, dtype = canonical(_VALUE, given), level_type(self.trained)
+        if level_type(given) == dtype:
+            return self.entries.with_columns(level)
+        held = level.cast(dtype, strict=False)
+        same = held.cast(level_type(given), strict=False).eq_missing(level)
+        return self.entries.filter(same).with_columns(held)
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each entry's value, with NaN for what is missing or infinite."""
+        values = self.entries["value"]
+        if values.dtype.is_temporal():
+            values = values.cast(self.trained, strict=False).to_physical()
+        numbers = values.cast(pl.Float64).to_numpy()
+        return np.where(np.isfinite(numbers), numbers.clip(-_LARGEST, _LARGEST), np.nan)
 
 
 def leaves(column: pl.Series, trained: pl.DataType) -> Iterator[Leaf]:
     """The same leaves in the same order for any column that `matches` the trained type."""
-    entries = column.to_frame("value").with_row_index("row").with_columns(slot=u64(0))
-    return _leaves(entries, trained, single=True)
+    return _leaves(column.to_frame("value").with_row_index("row"), trained, single=True)
 
 
-def _leaves(entries: pl.DataFrame, trained: pl.DataType, *, single: bool) -> Iterator[Leaf]:
-    value = pl.col("value")
+def _leaves(entries: pl.DataFrame, trained: Any, *, single: bool) -> Iterator[Leaf]:
     if entries["value"].null_count() == entries.height:
         entries = entries.with_columns(pl.Series("value", dtype=trained).clear(entries.height))
     if isinstance(trained, pl.Struct):
         fields = entries["value"].struct.unnest()
         for field in trained.fields:
             inner = entries.with_columns(value=fields.get_column(field.name))
-            yield from _leaves(inner, _instance(field.dtype), single=single)
+            yield from _leaves(inner, field.dtype, single=single)
     elif isinstance(trained, pl.Map):
-        pairs = _explode(entries.with_columns(value.map.entries()))
-        keys, values = pairs["value"].struct.unnest()
-        yield from _leaves(pairs.with_columns(value=keys), _instance(trained.key), single=False)
-        keyed = _within(pairs, keys).with_columns(value=values)
-        yield from _leaves(keyed, _instance(trained.value), single=False)
+        yield from _map_leaves(entries, trained)
     elif isinstance(trained, pl.List | pl.Array):
-        inner_type = _instance(trained.inner)
-        lists = (
-            entries.with_columns(value.arr.to_list())
-            if entries["value"].dtype == pl.Array
-            else entries
-        )
-        items = _explode(lists)
-        if trained == pl.List and not inner_type.is_float():
-            yield from _leaves(items, inner_type, single=False)
-        if trained == pl.Array or inner_type.is_numeric():
-            places = _explode(lists.select(pl.int_ranges(value.list.len()).alias("value")))
-            yield from _leaves(_within(items, places["value"]), inner_type, single=False)
+        yield from _sequence_leaves(entries, trained)
     elif trained != pl.Null:
-        yield Leaf(entries, _kinds(trained, single))
+        yield Leaf(entries, trained, single)
 
 
-def _kinds(dtype: pl.DataType, single: bool) -> tuple[Kind, ...]:
-    if not (dtype.is_numeric() or dtype.is_temporal()):
-        return ("levels",)
-    # A number may be a code as well as a quantity. Its relevance to the label tells which.
-    if single:
-        return ("numbers", "bins", "levels")
-    return ("numbers",) if dtype.is_float() else ("numbers", "levels")
+def _map_leaves(entries: pl.DataFrame, trained: pl.Map) -> Iterator[Leaf]:
+    """Which keys are there, and the value under each."""
+    pairs = _explode(entries.with_columns(_VALUE.map.entries()))
+    keys, values = pairs["value"].struct.unnest()
+    yield from _leaves(pairs.with_columns(value=keys), trained.key, single=False)
+    slot = keys.cast(level_type(_instance(trained.key)), strict=False)
+    yield from _leaves(_within(pairs, slot).with_columns(value=values), trained.value, single=False)
+
+
+def _sequence_leaves(entries: pl.DataFrame, trained: pl.List | pl.Array) -> Iterator[Leaf]:
+    """A list is a bag of items, an array goes by position, and a list of integers may be either."""
+    if entries["value"].dtype == pl.Array:
+        entries = entries.with_columns(_VALUE.arr.to_list())
+    items = _explode(entries)
+    if trained == pl.List and not trained.inner.is_float():
+        yield from _leaves(items, trained.inner, single=False)
+    if trained == pl.Array or trained.inner.is_numeric():
+        positions = _explode(entries.select(value=pl.int_ranges(_VALUE.list.len())))["value"]
+        yield from _leaves(_within(items, positions), trained.inner, single=False)
 
 
 def _explode(entries: pl.DataFrame) -> pl.DataFrame:
     return entries.explode("value", empty_as_null=False, keep_nulls=False)
 
 
-def _within(entries: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
-    return entries.with_columns(slot=tokens(entries.with_columns(value=keys))).with_columns(
-        slot=mix(pl.col("slot") + u64(1))
-    )
+def _within(entries: pl.DataFrame, slot: pl.Series) -> pl.DataFrame:
+    return entries.with_columns(slot.alias(f"slot {entries.width - 2}"))
 
 
 def _instance(dtype: Any) -> pl.DataType:
     return dtype if isinstance(dtype, pl.DataType) else dtype()
-
-
-def tokens(entries: pl.DataFrame) -> pl.Series:
-    """64 bits for each slot and value, which are the same in any type that can hold the value."""
-    dtype = entries["value"].dtype
-    if dtype.is_temporal():
-        level = digest(_microseconds(dtype), pl.Int64())
-    else:
-        level = digest(canonical(pl.col("value"), dtype), level_type(dtype))
-    return entries.lazy().select(pl.col("slot") + level).collect(engine="in-memory").to_series()
-
-
-def quantities(entries: pl.DataFrame) -> pl.Series:
-    """The values as floats, with null for what is not finite."""
-    dtype = entries["value"].dtype
-    number = (_microseconds(dtype) if dtype.is_temporal() else pl.col("value")).cast(pl.Float64)
-    # The bound keeps squares finite.
-    return entries.select(pl.when(number.is_finite()).then(number.clip(-1e150, 1e150))).to_series()
-
-
-def _microseconds(dtype: pl.DataType) -> pl.Expr:
-    value = pl.col("value")
-    if dtype in (pl.Date, pl.Datetime):
-        return value.dt.epoch("us")
-    return value.cast(pl.Duration("us")).to_physical()
 
 
 def matches(trained: pl.DataType, given: pl.DataType) -> bool:

@@ -1,6 +1,7 @@
 """One column's imputer: how it is learned from a sample, and how it answers."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.optimize import isotonic_regression
 
-from polars_catenc.imputation.arrays import UNLABELLED, Floats, Integers, Matrix
+from polars_catenc.imputation.arrays import UNLABELLED, Floats, Integers
 from polars_catenc.imputation.clustering import nearest, refinements, snap
 from polars_catenc.imputation.embedding import FEW_LABELS, learn_map
 from polars_catenc.imputation.features import Features
@@ -17,8 +18,11 @@ from polars_catenc.imputation.voting import vote
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 3_000
-_MOST_ROUNDS = 14
-_ROUNDS_UNTESTED = 9
+_PLENTY = 10 * _ENOUGH_HELD_OUT
+"""With so many labels, clustering again with the held-out ones is not worth its time."""
+_FEWEST_ROUNDS = 6
+_MOST_ROUNDS = 13
+_ROUND_UNTESTED = 8
 _PATIENCE = 3
 _BATCH_BYTES = 8_000_000
 
@@ -42,9 +46,18 @@ class Model:
         return self.answers[clusters]
 
 
-class _Trial(NamedTuple):
-    """What one clustering made of the rows that it was not shown."""
+class _Clustering(NamedTuple):
+    mapping: Floats
+    centres: Floats
+    clusters: Integers
+    """Of every row, held out or not."""
 
+
+class _Trial(NamedTuple):
+    """What the clusterings of one round made of the rows that they were not shown."""
+
+    clustering: _Clustering
+    """The first fold's."""
     strength: Floats
     right: Floats
 
@@ -53,15 +66,25 @@ def learn(column: pl.Series, references: pl.DataFrame, seed: int) -> Model:
     """`column` has at least one value."""
     classes, labels = _number(column)
     features = Features.learn(references)
-    matrix = features.matrix(references, len(column))
-    rng = np.random.default_rng(seed)
-    trials = _cross_validate(features, matrix, labels, rng)
-    # Of equally good clusterings the finest is best, since it follows the unlabelled rows too.
-    best = max(
-        range(len(trials)), key=lambda i: (trials[i].right.sum(), i), default=_ROUNDS_UNTESTED
-    )
-    mapping = learn_map(features, matrix, labels, rng)
-    centres, clusters = next(islice(refinements(snap(matrix @ mapping), rng), best, None))
+    matrix, rng = features.matrix(references, len(column)), np.random.default_rng(seed)
+
+    def clusterings(held_out: Integers) -> Iterator[_Clustering]:
+        shown = np.delete(np.arange(len(labels)), held_out)
+        training = matrix[shown]
+        mapping = learn_map(features, training, labels[shown], rng)
+        queries = snap(matrix[held_out] @ mapping)
+        for centres, found in refinements(snap(training @ mapping), rng):
+            clusters = np.empty(len(labels), np.intp)
+            clusters[shown], clusters[held_out] = found, nearest(queries, centres)
+            yield _Clustering(mapping, centres, clusters)
+
+    labelled = rng.permutation(np.flatnonzero(labels != UNLABELLED))
+    trials = _cross_validate(clusterings, labels, labelled) if len(labelled) >= FEW_LABELS else []
+    best = _best(trials) if trials else _ROUND_UNTESTED
+    if len(labelled) >= _PLENTY:
+        mapping, centres, clusters = trials[best].clustering
+    else:
+        mapping, centres, clusters = next(islice(clusterings(labelled[:0]), best, None))
     votes = vote(centres, clusters, labels)
     probability = votes.share
     if trials:
@@ -81,40 +104,32 @@ def _number(column: pl.Series) -> tuple[pl.Series, Integers]:
 
 
 def _cross_validate(
-    features: Features, matrix: Matrix, labels: Integers, rng: np.random.Generator
+    clusterings: Callable[[Integers], Iterator[_Clustering]], labels: Integers, labelled: Integers
 ) -> list[_Trial]:
     """A trial for each round of refinement, until more clusters stop helping."""
-    labelled = rng.permutation(np.flatnonzero(labels != UNLABELLED))
-    if len(labelled) < FEW_LABELS:
-        return []
-    size = min(-(-len(labelled) // _FOLDS), _ENOUGH_HELD_OUT)
+    size = min(math.ceil(len(labelled) / _FOLDS), _ENOUGH_HELD_OUT)
     folds = [labelled[i : i + size] for i in range(0, min(len(labelled), _ENOUGH_HELD_OUT), size)]
     trials: list[_Trial] = []
-    for results in islice(
-        zip(*(_trials(features, matrix, labels, fold, rng) for fold in folds), strict=True),
-        _MOST_ROUNDS,
-    ):
-        trials.append(_Trial(*map(np.concatenate, zip(*results, strict=True))))
-        scores = [trial.right.sum() for trial in trials]
-        if len(scores) > 6 and max(scores[-_PATIENCE:]) < max(scores):
+    for results in islice(zip(*map(clusterings, folds), strict=True), _MOST_ROUNDS):
+        tests = [_test(result, labels, fold) for result, fold in zip(results, folds, strict=True)]
+        trials.append(_Trial(results[0], *np.hstack(tests)))
+        if len(trials) > max(_best(trials) + _PATIENCE, _FEWEST_ROUNDS):
             break
     return trials
 
 
-def _trials(
-    features: Features,
-    matrix: Matrix,
-    labels: Integers,
-    held_out: Integers,
-    rng: np.random.Generator,
-) -> Iterator[_Trial]:
-    shown = np.delete(np.arange(len(labels)), held_out)
-    training = matrix[shown]
-    mapping = learn_map(features, training, labels[shown], rng)
-    queries = snap(matrix[held_out] @ mapping)
-    for centres, clusters in refinements(snap(training @ mapping), rng):
-        votes, found = vote(centres, clusters, labels[shown]), nearest(queries, centres)
-        yield _Trial(votes.strength[found], (votes.label[found] == labels[held_out]).astype(float))
+def _test(clustering: _Clustering, labels: Integers, held_out: Integers) -> Floats:
+    """For each held-out row, the strength of the others' vote and whether it is right."""
+    hidden = labels.copy()
+    hidden[held_out] = UNLABELLED
+    votes = vote(clustering.centres, clustering.clusters, hidden)
+    found = clustering.clusters[held_out]
+    return np.array([votes.strength[found], votes.label[found] == labels[held_out]])
+
+
+def _best(trials: list[_Trial]) -> int:
+    """Of equally accurate rounds the last is best, since it follows the unlabelled rows too."""
+    return max(range(len(trials)), key=lambda i: (trials[i].right.sum(), i))
 
 
 def _calibrate(strength: Floats, trial: _Trial) -> Floats:

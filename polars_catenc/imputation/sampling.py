@@ -1,13 +1,18 @@
-"""The bounded, seeded sample that a column's imputer learns from."""
+"""The bounded, seeded samples that the imputer learns from."""
+
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
 from polars_catenc.errors import DataError
-from polars_catenc.hashing import scramble
+from polars_catenc.hashing import scramble, u64
+from polars_catenc.imputation.leaves import leaves
 from polars_catenc.plan.source import ROW, Source
 
 LABELLED_ROWS = 50_000
 UNLABELLED_ROWS = 10_000
+_MOST_VALUES = 4_000_000
+"""Wide rows make a smaller sample, down to a tenth."""
 
 
 def present(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -15,31 +20,54 @@ def present(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return column.fill_nan(None) if dtype.is_float() else column
 
 
-def sample(source: Source, column: str, references: list[str], seed: int) -> pl.DataFrame:
-    """The column and then its references, in rows that are in random order.
+def samples(
+    source: Source, references: Mapping[str, list[str]], seed: int
+) -> Iterator[pl.DataFrame]:
+    """For each imputed column, that column and then its references, from two passes in all.
 
     Rows with and without a label are drawn apart, so that scarce labels are all kept.
     """
-    label = present(source.column(column), source.schema[column])
-    parts = source.collect(
+    labels = {name: present(source.column(name), source.schema[name]) for name in references}
+    used = dict.fromkeys(name for column in references for name in [column, *references[column]])
+    counts = source.frame.select(pl.len(), *(label.count() for label in labels.values()))
+    height, *labelled = source.collect([counts])[0].row(0)
+    wanted = [
+        pl.when(label.is_null())
+        .then(_drawn(UNLABELLED_ROWS, height - count))
+        .otherwise(_drawn(LABELLED_ROWS, count))
+        for label, count in zip(labels.values(), labelled, strict=True)
+    ]
+    drawn = (
+        source.reread()
+        .select(scramble(pl.col(ROW), "impute", seed).alias(ROW), *map(source.column, used))
+        .filter(pl.any_horizontal(wanted))
+    )
+    pool = source.collect([drawn])[0].sort(ROW)
+    for name, label in labels.items():
+        if not pool.select(label.count()).item():
+            raise no_labels(name)
+    for name, label in labels.items():
+        yield _thinned(pool.select(label, *map(source.column, references[name])))
+
+
+def _drawn(size: int, among: int) -> pl.Expr:
+    """True for about `size` rows, or for all if there are no more."""
+    return pl.col(ROW) <= u64((2**64 - 1) * size // max(among, size))
+
+
+def _thinned(rows: pl.DataFrame) -> pl.DataFrame:
+    """The first rows with a label and the first without, as many as their width allows."""
+    top = rows.head(UNLABELLED_ROWS // 10)
+    values = sum(leaf.entries.height for column in top for leaf in leaves(column, column.dtype))
+    affordable = _MOST_VALUES * top.height / max(values, 1)
+    share = min(max(affordable / (LABELLED_ROWS + UNLABELLED_ROWS), 0.1), 1)
+    missing = pl.nth(0).is_null()
+    return pl.concat(
         [
-            source.reread()
-            .filter(wanted)
-            .select(
-                scramble(pl.col(ROW), "impute", seed).alias(ROW),
-                label,
-                *map(source.column, references),
-            )
-            .bottom_k(size, by=ROW)
-            for wanted, size in [
-                (label.is_not_null(), LABELLED_ROWS),
-                (label.is_null(), UNLABELLED_ROWS),
-            ]
+            rows.filter(~missing).head(int(share * LABELLED_ROWS)),
+            rows.filter(missing).head(int(share * UNLABELLED_ROWS)),
         ]
     )
-    if parts[0].is_empty():
-        raise no_labels(column)
-    return pl.concat(parts).sort(ROW).drop(ROW)
 
 
 def no_labels(column: str) -> DataError:
