@@ -1,65 +1,83 @@
-"""Measures what a feature adds to those chosen before it."""
+"""Measures by least squares what features add to others.
 
-from typing import NamedTuple
+Each response is fitted on its own out-of-fold values. Arrays of values are indexed by response,
+feature and row. A gain is a share of a response's variance, averaged over the responses.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from polars_catenc.auto.sample import Array
+from polars_catenc.auto.sample import Array, Sample
 
 # A feature of which no more than this share is new repeats the others.
 _LEAST_NOVELTY = 1e-3
 
 
-class Score(NamedTuple):
-    gain: float
-    """The share of the target's variance that the feature explains, beyond the others."""
-    z: float
-    """The gain's evidence, in standard errors."""
+class Baseline:
+    """A weighted fit, at first to the mean alone, against which features are scored."""
 
+    def __init__(self, sample: Sample) -> None:
+        responses = sample.responses[:, None, :]
+        self._root = np.sqrt(sample.weights) * ~np.isnan(responses)
+        self._basis = _unit(self._root)
+        # Taking a label off first makes a constant target exactly 0.
+        least = np.fmin.reduce(responses, axis=2, keepdims=True, initial=np.inf)
+        self.residual = self.directions(np.nan_to_num(responses - least), novelty=0.0)
 
-class Regression:
-    """Weighted least squares of each response on its own out-of-fold values, a feature at a time.
-
-    Arrays have a row for each row of the sample and a column for each response.
-    """
-
-    def __init__(self, responses: Array, weights: Array) -> None:
-        self._root = np.sqrt(weights)[:, None] * ~np.isnan(responses)
-        self._basis = _unit(self._root).T[:, None, :]
-        self._residual = _unit(self._novel(np.nan_to_num(responses)))
-
-    def _novel(self, values: Array) -> Array:
-        """The weighted part of `values` that the features so far cannot give."""
-        weighted = (values * self._root).T[:, None, :]
-        known = weighted @ self._basis.transpose(0, 2, 1) @ self._basis
-        novel: Array = (weighted - known)[:, 0].T
-        return novel
-
-    def _direction(self, values: Array) -> Array:
-        novel = self._novel(values)
-        return _unit(novel * (_squares(novel) > _LEAST_NOVELTY * _squares(values * self._root)))
-
-    def score(self, values: Array) -> Score:
-        terms = self._direction(values) * self._residual
-        # A feature that points the wrong way has only memorised its folds.
-        gain = np.mean(terms.sum(axis=0).clip(0.0) ** 2)
-        # Two rows of a level each enter the other's value, which doubles the variance.
-        by_row = terms.sum(axis=1)
-        z = by_row.sum() / np.sqrt(2 * by_row @ by_row) if by_row.any() else 0.0
-        # Rounding keeps the order of a parallel sum from breaking ties.
-        return Score(float(f"{gain:.6g}"), round(float(z), 4))
+    def directions(self, values: Array, novelty: float = _LEAST_NOVELTY) -> Array:
+        """The part of each feature that the fit cannot give yet, of length 1 or else 0."""
+        weighted = values * self._root
+        novel = weighted - _dot(weighted, self._basis) @ self._basis
+        return _unit(novel, novelty * _squares(weighted))
 
     def add(self, values: Array) -> None:
-        direction = self._direction(values)
-        self._residual = self._residual - direction * (direction * self._residual).sum(axis=0)
-        self._basis = np.concatenate([self._basis, direction.T[:, None, :]], axis=1)
+        for place in range(values.shape[1]):
+            direction = self.directions(values[:, [place]])
+            self.residual = self.residual - _dot(self.residual, direction) * direction
+            self._basis = np.concatenate([self._basis, direction], axis=1)
+
+    def score(self, directions: Array) -> tuple[Array, Array]:
+        """Each feature's gain, and the evidence for it in standard errors."""
+        fit = _dot(directions, self.residual)[..., 0]
+        by_row = np.einsum("rfn,rn->fn", directions, self.residual[:, 0])
+        # Two rows of a level each enter the other's value, which doubles the variance.
+        error = np.sqrt(2 * np.einsum("fn,fn->f", by_row, by_row))
+        return _gain(fit), fit.sum(axis=0) / np.where(error > 0, error, np.inf)
 
 
-def _squares(columns: Array) -> Array:
-    squares: Array = np.einsum("ij,ij->j", columns, columns)
+def forward(directions: Array, residual: Array) -> Iterator[tuple[int, float]]:
+    """The features' places, each time the one that adds most to those before, with that gain."""
+    gram, fit = _dot(directions, directions), _dot(directions, residual)[..., 0]
+    for _ in range(directions.shape[1]):
+        novelty = np.einsum("rff->rf", gram)
+        scale = 1 / np.sqrt(np.where(novelty > _LEAST_NOVELTY, novelty, np.inf))
+        gains = _gain(fit * scale)
+        best = int(gains.argmax())
+        yield best, float(gains[best])
+        shared = gram[:, best] * scale[:, [best]]
+        fit = fit - shared * (fit * scale)[:, [best]]
+        gram = gram - shared[:, :, None] * shared[:, None, :]
+
+
+def _gain(fit: Array) -> Array:
+    """A feature that points the wrong way has only memorised its folds, and gains nothing.
+
+    Rounding keeps the order of a parallel sum from breaking ties.
+    """
+    gain: Array = (fit.clip(0.0) ** 2).mean(axis=0).round(9)
+    return gain
+
+
+def _dot(first: Array, second: Array) -> Array:
+    return first @ second.swapaxes(1, 2)
+
+
+def _squares(values: Array) -> Array:
+    squares: Array = np.einsum("rfn,rfn->rf", values, values)[..., None]
     return squares
 
 
-def _unit(columns: Array) -> Array:
-    lengths = np.sqrt(_squares(columns))
-    return columns / np.where(lengths > 0, lengths, 1.0)
+def _unit(values: Array, least: Array | float = 0.0) -> Array:
+    squares = _squares(values)
+    return values / np.sqrt(np.where(squares > least, squares, np.inf))

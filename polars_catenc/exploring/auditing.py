@@ -1,0 +1,121 @@
+"""Tests any encoding function for a leak of the target."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_catenc.errors import DataError, require_number
+from polars_catenc.exploring import random_target
+from polars_catenc.exploring.flips import goes_both_ways, is_one_sided, own_moves
+from polars_catenc.exploring.runs import Runner
+from polars_catenc.plan.source import Frame
+
+_TABLE = {"column": pl.String, "leaks": pl.Boolean, "random_target": pl.String, "flips": pl.String}
+# A numeric target with more values than this is a quantity, and not a set of class codes.
+_MOST_CODES = 20
+_MOST_LINES = 20
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Audit:
+    """What `audit` found. It prints as its verdict."""
+
+    table: pl.DataFrame
+    """For each output that depends on the target: `leaks`, and what each test found, or null."""
+    steady: bool
+    """False if values move at random with a label, so that a small leak can hide among them."""
+
+    @property
+    def leaks(self) -> bool:
+        return bool(self.table["leaks"].any())
+
+    def __repr__(self) -> str:
+        if self.table.is_empty():
+            return (
+                "No leak found, but no output depends on the target column. "
+                "The audit cannot see labels that the function holds already."
+            )
+        leaking = self.table.filter("leaks").drop("leaks")
+        verdict = f"Leak in {leaking.height} of" if self.leaks else "No leak found in"
+        lines = [f"{verdict} {self.table.height} column{'s' * (self.table.height > 1)}."]
+        for column, *found in leaking.head(_MOST_LINES).iter_rows():
+            for test, text in zip(("random target", "label flips"), found, strict=True):
+                lines += [f"  {column}, {test}: {text}"] * (text is not None)
+        if not (self.steady or self.leaks):
+            lines.append(
+                "Values move both ways with a row's label, as under stratified or unseeded folds, "
+                "which can hide a small leak. Fixed folds give a sharper test."
+            )
+        return "\n".join(lines)
+
+
+def audit(
+    frame: Frame,
+    encode: Callable[[Frame], pl.DataFrame | pl.LazyFrame],
+    *,
+    target: str,
+    flips: int = 30,
+    seed: int = 0,
+) -> Audit:
+    """Whether a function that encodes training rows lets a row's label into that row's values.
+
+    The function gets `frame` with a random target, which its output must not predict, and then
+    with one label changed at a time, which must not move that row's values. It is called
+    `flips` + 2 times on all the rows, in memory, so give it a sample of large data.
+
+    Parameters
+    ----------
+    encode
+        Takes a frame of the kind given, and returns the same rows in the same order.
+    flips
+        How many labels to change.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"x": list("ab") * 50, "y": [0, 1, 1, 1] * 25})
+    >>> frame.catenc.audit(lambda rows: rows.catenc.target_encode(target="y"), target="y")
+    No leak found in 1 column.
+    >>> frame.catenc.audit(lambda rows: rows.select(x=pl.mean("y").over("x")), target="y")
+    Leak in 1 of 1 column.
+      x, label flips: 30 rows' values moved with their own label, by up to 0.02
+    """
+    require_number("flips", flips, least=1, whole=True)
+    require_number("seed", seed, least=0, whole=True)
+    run, random = Runner(frame, encode, target), np.random.default_rng(seed)
+    choices = _choices(run.labels, target)
+    # A shuffle would fix the total of the labels, so that the others would give one away.
+    labels = choices.gather(random.integers(len(choices), size=len(run.labels)))
+    real, drawn = run(run.labels), run(labels)
+    for name in real.keys() & drawn.keys():
+        if np.array_equal(real[name], drawn[name]):
+            del real[name], drawn[name]
+
+    found = random_target.findings(run.numbers(run.rows), labels, drawn, random)
+    moves = own_moves(run, real, choices[[0, -1]], flips, random) if real else {}
+    steady = not any(map(goes_both_ways, moves.values()))
+    rows: list[tuple[Any, ...]] = []
+    for name in real | drawn:
+        own = moves.get(name, [])
+        leaks = bool(own) if steady else is_one_sided(own, len(moves))
+        findings = found.get(name), _moved(own) if leaks else None
+        rows.append((name, any(findings), *findings))
+    return Audit(pl.DataFrame(rows, _TABLE, orient="row"), steady)
+
+
+def _choices(labels: pl.Series, target: str) -> pl.Series:
+    """The labels to draw from, in order: all the classes, or a low and a high quantity."""
+    present = labels.drop_nulls().drop_nans() if labels.dtype.is_float() else labels.drop_nulls()
+    distinct = present.unique().sort()
+    if len(distinct) < 2:
+        raise DataError(f"The target {target!r} needs two different labels to be audited.")
+    if labels.dtype.is_numeric() and len(distinct) > _MOST_CODES:
+        return distinct[[len(distinct) // 10, -len(distinct) // 10]]
+    return distinct
+
+
+def _moved(moves: Sequence[float]) -> str:
+    rows = "1 row's value" if len(moves) == 1 else f"{len(moves)} rows' values"
+    return f"{rows} moved with their own label, by up to {max(map(abs, moves)):.2g}"

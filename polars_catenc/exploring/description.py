@@ -1,0 +1,119 @@
+"""A row of figures for each categorical column."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from polars_catenc.encoders import Count
+from polars_catenc.encoders.base import Columns
+from polars_catenc.encoders.centred import Centred
+from polars_catenc.errors import CatencError, require_number
+from polars_catenc.exploring.signal import signals
+from polars_catenc.fitted.statistics import gather, totals
+from polars_catenc.plan.build import check_new_rows
+from polars_catenc.plan.keys import Key
+from polars_catenc.plan.request import Options, resolve
+from polars_catenc.plan.source import Source
+from polars_catenc.plan.tables import cell_of
+from polars_catenc.plan.training import Training
+
+_SIZES = {"column": pl.String, "levels": pl.Int64, "missing": pl.Float64, "rare": pl.Float64}
+_DRIFT = {"unseen": pl.Float64, "psi": pl.Float64}
+# In the PSI a level has a bin of its own if it has this share, or should have this many rows in
+# the smaller frame. Smaller bins would show drift between two samples of one population.
+_BIN_SHARE, _BIN_ROWS = 0.05, 30
+
+
+def describe(
+    frame: pl.DataFrame | pl.LazyFrame,
+    columns: Columns = None,
+    *,
+    target: str | None = None,
+    other: pl.DataFrame | pl.LazyFrame | None = None,
+    min_count: int = 10,
+    sample: int = 1_000_000,
+    seed: int = 0,
+    positive: Any = None,
+    classes: Sequence[Any] | None = None,
+) -> pl.DataFrame:
+    """A row for each column or interaction, computed now.
+
+    `levels` counts the distinct values that are not missing. `missing` and `rare` are shares of
+    the rows. `columns`, `seed`, `positive` and `classes` are as in `encode`.
+
+    Parameters
+    ----------
+    target
+        Adds `signal`, the share of the target's variance that the column explains out of fold,
+        and for a binary target `information_value`, also out of fold. Noise gives about 0.
+    other
+        Later rows, such as a test set. Adds `unseen`, the share of them whose level is new, and
+        `psi`, the population stability index.
+    min_count
+        A level with fewer rows is rare.
+    sample
+        The most rows that `signal` and `information_value` are measured on.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"city": ["Rome", "Rome", "Oslo", None]})
+    >>> later = pl.DataFrame({"city": ["Rome", "Bern"]})
+    >>> frame.catenc.describe(other=later, min_count=2).drop("psi").to_dicts()
+    [{'column': 'city', 'levels': 2, 'missing': 0.25, 'rare': 0.25, 'unseen': 0.5}]
+    """
+    require_number("min_count", min_count, least=1, whole=True)
+    require_number("sample", sample, least=1, whole=True)
+    if not isinstance(target, str | None):
+        raise CatencError(f"describe takes one target, not {target!r}. Call it once for each.")
+    source, options = Source(frame), Options(target, seed=seed, positive=positive, classes=classes)
+    request = resolve(source, (Count if target is None else Centred)(columns), options)
+    keys = [feature.key for feature in request.features]
+    later = None if other is None else Source(other)
+    if later is not None:
+        check_new_rows(later, request)
+
+    tables = _count_levels(source, keys)
+    rows = [_sizes(key, table, min_count) for key, table in zip(keys, tables, strict=True)]
+    parts = [pl.DataFrame(rows, _SIZES, orient="row")]
+    if target is not None:
+        parts.append(signals(source, request, sample))
+    if later is not None:
+        drift = map(_drift, keys, tables, _count_levels(later, keys))
+        parts.append(pl.DataFrame(list(drift), _DRIFT, orient="row"))
+    return pl.concat(parts, how="horizontal")
+
+
+def _count_levels(source: Source, keys: Sequence[Key]) -> list[pl.DataFrame]:
+    """Each key's `fields` with their `rows`, from one pass."""
+    request = resolve(source, Count([key.columns for key in keys]), Options())
+    tables = gather(Training(source, request, {}))
+    return [totals(tables, feature.key, ["rows"]) for feature in request.features]
+
+
+def _sizes(key: Key, table: pl.DataFrame, min_count: int) -> tuple[Any, ...]:
+    rows, missing = pl.col("rows"), pl.any_horizontal(pl.col(key.fields).is_null())
+    figures = table.select(
+        levels=(~missing).sum(),
+        missing=(rows * missing).sum() / rows.sum(),
+        rare=(rows * (~missing & (rows < min_count))).sum() / rows.sum(),
+    )
+    return key.name, *figures.fill_nan(None).row(0)
+
+
+def _drift(key: Key, before: pl.DataFrame, after: pl.DataFrame) -> tuple[float | None, ...]:
+    earlier, later = float(before["rows"].sum()), float(after["rows"].sum())
+    if not earlier or not later:
+        return (1.0 if later else None), None
+    levels = Source(after)
+    probe = Key(tuple(key.fields), key.dtypes).probe(levels, 0)
+    counts = levels.frame.select(cell=probe, new=levels.column("rows")).collect()
+    old, new = pl.col("old"), pl.col("new")
+    both = before.select(cell_of(key, 0), old="rows").join(counts, on="cell", how="full")
+    both = both.with_columns(pl.col("old", "new").fill_null(0.0))
+    own_bin = old / earlier >= min(_BIN_SHARE, _BIN_ROWS / min(earlier, later))
+    bins = both.group_by(pl.when(own_bin).then("cell")).agg(old.sum(), new.sum())
+    # An empty bin counts as half a row, which keeps the logarithm finite.
+    expected, found = old.clip(0.5) / earlier, new.clip(0.5) / later
+    psi = bins.select(((found - expected) * (found / expected).log()).sum())
+    return both.select((new * (old == 0)).sum()).item() / later, psi.item()

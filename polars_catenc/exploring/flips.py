@@ -1,0 +1,59 @@
+"""Changing a row's label must not change that row's value."""
+
+from collections.abc import Sequence
+from math import comb
+
+import numpy as np
+import polars as pl
+
+from polars_catenc.auto.sample import Array
+from polars_catenc.exploring.random_target import FALSE_ALARM
+from polars_catenc.exploring.runs import Outputs, Runner
+
+_ROUNDING = 1e-12
+
+
+def own_moves(
+    run: Runner,
+    before: Outputs,
+    extremes: pl.Series,
+    flips: int,
+    random: np.random.Generator,
+) -> dict[str, list[float]]:
+    """For each column, how far a row's own value moved, with its label (+) or against it (-).
+
+    One label at a time goes to the higher of the `extremes`, or from there to the lower. The
+    next row is the one that most flips have moved: a prior from all rows may reach only a few,
+    such as those of unseen levels, but it reaches them every time.
+    """
+    labels, numeric = run.labels, run.labels.dtype.is_numeric()
+    is_high = (labels >= extremes[1] if numeric else labels == extremes[1]).fill_null(False)
+    span = float(extremes[1]) - float(extremes[0]) if numeric else 1.0
+    tolerances = {name: _ROUNDING * max(np.abs(v).max(), span) for name, v in before.items()}
+    times_moved = {name: np.zeros(len(labels), np.int32) for name in before}
+    untried = labels.is_not_null().to_numpy(writable=True)
+    moves: dict[str, list[float]] = {name: [] for name in before}
+    for _ in range(min(flips, int(untried.sum()))):
+        suspicion = np.maximum.reduce(list(times_moved.values())) + 1 + random.random(len(labels))
+        row = int((suspicion * untried).argmax())
+        untried[row], falls = False, is_high[row]
+        after = run(labels.clone().scatter(row, extremes.slice(0 if falls else 1, 1)))
+        # An encoder that chooses its features may not give the same ones again.
+        for name in before.keys() & after.keys():
+            change: Array = after[name] - before[name]
+            moved = np.abs(change) > tolerances[name]
+            times_moved[name] += moved
+            if moved[row]:
+                moves[name].append(float(-change[row] if falls else change[row]))
+    return moves
+
+
+def goes_both_ways(moves: Sequence[float]) -> bool:
+    return min(moves, default=0.0) < 0 < max(moves, default=0.0)
+
+
+def is_one_sided(moves: Sequence[float], columns: int) -> bool:
+    """The sign test: whether chance alone would not send so many moves the same way."""
+    fewer = min(sum(move > 0 for move in moves), sum(move < 0 for move in moves))
+    chance = 2 * sum(comb(len(moves), k) for k in range(fewer + 1)) / (1 << len(moves))
+    return chance < FALSE_ALARM / columns
