@@ -1,9 +1,10 @@
 """Data files: finding them, reading them under one schema, and writing them atomically."""
 
 from polars_catenc.files.csv import CsvOptions
+from polars_catenc.files.file import File
 from polars_catenc.files.paths import SUFFIXES, Paths, find
-from polars_catenc.files.reading import File, concat, open_files, scan
-from polars_catenc.files.writing import check_output, sink, write
+from polars_catenc.files.reading import concat, open_files, scan
+from polars_catenc.files.writing import check_output, output_format, write
 
 __all__ = [
     "SUFFIXES",
@@ -14,7 +15,7 @@ __all__ = [
     "concat",
     "find",
     "open_files",
+    "output_format",
     "scan",
-    "sink",
     "write",
 ]

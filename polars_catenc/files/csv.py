@@ -8,11 +8,12 @@ from typing import Literal
 
 import polars as pl
 
-from polars_catenc.errors import CatencError, FormatError, checked, require_choice, require_number
-from polars_catenc.files.kinds import EMPTY, NUMBERS, TEXT, UNSURE, Kind, Survey, is_blank
-from polars_catenc.files.layout import Layout, explain_failure, find_layout
+from polars_catenc.errors import CatencError, FormatError, require_choice, require_number
+from polars_catenc.files.columns import Column, with_one_decimal_mark
+from polars_catenc.files.kinds import EMPTY, TEXT
+from polars_catenc.files.layout import Layout, check_last_line, explain_failure, find_layout
+from polars_catenc.files.survey import Survey
 from polars_catenc.files.text import as_utf8, detect_encoding
-from polars_catenc.plan import keys
 
 Decimal = Literal[".", ","]
 
@@ -25,14 +26,15 @@ class CsvOptions:
     decimal: Decimal | None = None
     encoding: str | None = None
     skip_lines: int | None = None
+    skip_footer: int | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None and len(self.separator.encode()) != 1:
             raise CatencError(f"separator must be one ASCII character, not {self.separator!r}.")
         if self.decimal is not None:
             require_choice("decimal", self.decimal, Decimal)
-        if self.skip_lines is not None:
-            require_number("skip_lines", self.skip_lines, least=0, whole=True)
+        require_number("skip_lines", self.skip_lines or 0, least=0, whole=True)
+        require_number("skip_footer", self.skip_footer or 0, least=0, whole=True)
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
@@ -42,67 +44,31 @@ class CsvOptions:
 
 
 @dataclass(frozen=True)
-class Column:
-    field: str
-    """Its name in `Csv.text`."""
-    kind: Kind
-    example: str | None
-    """A value that makes it this kind and no narrower one."""
-
-    def read(self, name: str, dtype: pl.DataType) -> pl.Expr:
-        text, kind = pl.col(self.field), self.kind
-        if dtype == kind.dtype:
-            return kind.parse(text)
-        if dtype in keys.TEXT:
-            return text.cast(dtype)
-        if keys.family(dtype) == keys.family(kind.dtype):
-            return kind.parse(text).cast(dtype)
-        value = Kind(dtype, "").parse(text)
-        message = (
-            f"The column {name!r} was {dtype} before, but holds text. Read it as text each time."
-        )
-        return checked(value, value.is_null() & ~is_blank(text), message, text)
-
-
-@dataclass(frozen=True)
 class Csv:
     encoding: str
     layout: Layout
     columns: Mapping[str, Column]
     has_blank_rows: bool = False
+    height: int | None = None
+    """The number of rows above the footer, if there is one."""
 
     @classmethod
     def inspect(cls, path: Path, options: CsvOptions, as_text: Collection[str]) -> "Csv":
         encoding = options.encoding or detect_encoding(path)
         if encoding is None:
-            raise FormatError("It is not a text file. Save it as CSV, or name it for its format.")
+            raise FormatError("It is not text. Save it as CSV, or end its name with its format.")
         utf8 = as_utf8(path, encoding)
-        layout = find_layout(utf8, options.separator, options.skip_lines)
-        fields = {str(i): name for i, name in enumerate(layout.names)}
-        survey = Survey(
-            [field for field, name in fields.items() if not name or name not in as_text]
-        )
+        table = cls(encoding, find_layout(utf8, options.separator, options.skip_lines), {})
+        if options.skip_footer is None:
+            check_last_line(utf8, table.layout)
         try:
-            has_blank_rows = survey.run(cls(encoding, layout, {}).text(path), _is_blank_row().any())
+            table = table._without_footer(path, options.skip_footer)
+            return table._surveyed(path, options.decimal, as_text)
         except pl.exceptions.ComputeError as error:
-            if cause := explain_failure(utf8, layout):
-                raise FormatError(cause) from error
-            raise
-        found = {
-            field: Column(field, survey.kinds.get(field, TEXT), survey.examples.get(field))
-            for field in fields
-        }
-        columns = {
-            name or f"column_{int(field) + 1}": found[field]
-            for field, name in fields.items()
-            if name or found[field].kind != EMPTY
-        }
-        columns = _with_one_decimal_mark(columns, options.decimal, layout.separator)
-        # With one column, a blank line is how a missing value is written.
-        return cls(encoding, layout, columns, bool(has_blank_rows) and len(columns) > 1)
+            raise FormatError(explain_failure(utf8, table.layout) or str(error)) from error
 
-    def text(self, path: Path) -> pl.LazyFrame:
-        """The fields, named by position."""
+    def fields(self, path: Path) -> pl.LazyFrame:
+        """The rows as text, with the fields named by position."""
         layout = self.layout
         rows = pl.scan_csv(
             as_utf8(path, self.encoding),
@@ -110,6 +76,7 @@ class Csv:
             separator=layout.separator,
             eol_char=layout.newline,
             skip_lines=layout.skip_lines,
+            n_rows=self.height,
             schema={str(i): pl.String for i in range(len(layout.names))},
             missing_columns="insert",
             glob=False,
@@ -118,40 +85,32 @@ class Csv:
             rows = rows.filter(~_is_blank_row())
         return rows.select(pl.all().str.strip_chars()) if layout.padded else rows
 
+    def _without_footer(self, path: Path, count: int | None) -> "Csv":
+        if not count:
+            return self
+        filled = self.fields(path).select(_is_blank_row()).with_row_index().filter(~pl.col("blank"))
+        return replace(self, height=filled.tail(count).collect()["index"].first() or 0)  # type: ignore[arg-type]
+
+    def _surveyed(self, path: Path, decimal: str | None, as_text: Collection[str]) -> "Csv":
+        names = {str(i): name for i, name in enumerate(self.layout.names)}
+        survey = Survey(field for field, name in names.items() if not name or name not in as_text)
+        # This also parses every field of every row, which finds the rows that have too many.
+        has_blank_rows = survey.run(self.fields(path), _is_blank_row().any())
+        kinds, columns = survey.kinds, {}
+        for field, name in names.items():
+            column = Column(field, kinds.get(field, TEXT), survey.examples.get(field))
+            if name or column.kind != EMPTY:
+                name = name or f"column_{int(field) + 1}"
+                columns[name + "_" * (name in columns)] = column
+        return replace(
+            self,
+            columns=with_one_decimal_mark(columns, decimal, self.layout.separator),
+            # With one column, a blank line is how a missing value is written.
+            has_blank_rows=bool(has_blank_rows) and len(columns) > 1,
+        )
+
 
 def _is_blank_row() -> pl.Expr:
     first = pl.first().str.strip_chars().fill_null("") == ""
     rest = pl.exclude("0").str.len_bytes().fill_null(0) == 0
     return pl.all_horizontal(first, rest).alias("blank")
-
-
-def _with_one_decimal_mark(
-    columns: Mapping[str, Column], decimal: str | None, separator: str
-) -> dict[str, Column]:
-    """Columns that would need the other mark, such as versions or lists, are text."""
-    decimal = decimal or _decimal_mark(columns, separator)
-    settled = dict(columns)
-    for name, column in columns.items():
-        if column.kind in UNSURE.values():
-            settled[name] = replace(column, kind=NUMBERS[decimal, column.kind != UNSURE[decimal]])
-        elif column.kind.decimal not in (None, decimal):
-            settled[name] = replace(column, kind=TEXT)
-    return settled
-
-
-def _decimal_mark(columns: Mapping[str, Column], separator: str) -> str:
-    usual, other = (",", ".") if separator == ";" else (".", ",")
-    marks = {column.kind.decimal for column in columns.values()}
-    if usual in marks:
-        return usual
-    # Between commas, a quoted "1,5" is as likely to be a list as a number.
-    if other in marks and separator != ",":
-        return other
-    for name, column in columns.items():
-        in_doubt = column.kind == UNSURE[other] or column.kind.decimal == other
-        if in_doubt and other in (column.example or ""):
-            raise FormatError(
-                f"The column {name!r} holds {column.example!r}, where {other!r} may or may not "
-                f"be the decimal mark. Name the mark with --decimal {other} or --decimal {usual}"
-            )
-    return usual

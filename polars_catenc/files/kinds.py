@@ -1,100 +1,90 @@
-"""What a column of CSV text holds, judged by every value in it."""
+"""The ways in which CSV text stands for numbers, dates and answers."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from typing import Literal
 
 import polars as pl
 
-_BLANK = r"(?i:|na|n/a|#n/a|nan|null|\\n)"
+_BLANK = r"(?i:|na|n/a|nan|null|\\n|#(?:n/a|div/0!|value!|ref!|num!|name\?))"
 # No leading zero, and no plus before many digits: those are codes and phone numbers.
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})|\+[1-9][0-9]{0,5}"
 _LEAD = r"[-+]?[1-9][0-9]{0,2}"
+_GAP = r"'’\xa0\u2009\u202f"
+_ANSWER = "(?i:yes|no|y|n)"
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _CLOCK = r"[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6}0*)?)?"
-_SAMPLE_ROWS = 1_000
+_MONTH = "(?:0?[1-9]|1[0-2])"
 
 
 @dataclass(frozen=True)
 class Kind:
-    """One way to write values of a type."""
+    """One way to write the values of a type."""
 
     dtype: pl.DataType
     pattern: str
-    decimal: str | None = None
-    """The decimal mark, for numbers that have one."""
-    grouped: bool = False
-    """Whether thousands may be set apart."""
 
     def fits(self, text: pl.Expr) -> pl.Expr:
-        fits = _matches(text, f"{_BLANK}|{self.pattern}")
-        if self.dtype.is_temporal() or self == LONG_INTEGER:
-            return fits & (self.parse(text).is_not_null() | is_blank(text))
-        return fits
-
-    def tidy(self, text: pl.Expr) -> pl.Expr:
-        """The same digits or words, as a clean file has them."""
-        text = text.str.strip_chars()
-        if self.grouped:
-            text = text.str.replace_all(rf"[^0-9A-Za-z+\-{self.decimal}]", "")
-        return text.str.replace(",", ".", literal=True) if self.decimal == "," else text
+        return _matches(text, f"{_BLANK}|{self.pattern}")
 
     def parse(self, text: pl.Expr) -> pl.Expr:
         """Null where the text is blank, or is no such value."""
-        if self == MIXED_ANSWER:
-            return pl.when(~is_blank(text)).then(self.tidy(text).str.to_titlecase())
         if self.dtype == pl.String:
-            return pl.when(~is_blank(text)).then(text) if self in ANSWERS else text
-        text = self.tidy(text)
+            return text
         if self.dtype == pl.Boolean:
-            word = text.str.to_lowercase()
+            word = text.str.strip_chars().str.to_lowercase()
             return pl.when(word.is_in(["true", "false"])).then(word == "true")
+        return text.str.strip_chars().cast(self.dtype, strict=False)
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    decimal: str | None = None
+    """The decimal mark that these numbers imply, if any."""
+    formatted: bool = False
+    """Whether they may have thousands separators, or the minus signs of print and accounting."""
+
+    def digits(self, text: pl.Expr) -> pl.Expr:
+        """The same digits, as a clean file has them."""
+        text = text.str.strip_chars()
+        if self.formatted:
+            text = text.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-$1$2$3")
+            text = text.str.replace_all(rf"[^0-9A-Za-z+\-{self.decimal or ''}]", "")
+        return text.str.replace(",", ".", literal=True) if self.decimal == "," else text
+
+    def parse(self, text: pl.Expr) -> pl.Expr:
+        return self.digits(text).cast(self.dtype, strict=False)
+
+
+@dataclass(frozen=True)
+class Answer(Kind):
+    """Yes and no, which are read in one letter case."""
+
+    case: Literal["titlecase", "lowercase", "uppercase"]
+
+    def parse(self, text: pl.Expr) -> pl.Expr:
+        respelt = getattr(text.str.strip_chars().str, f"to_{self.case}")()
+        return pl.when(_matches(text, _ANSWER)).then(respelt).when(~is_blank(text)).then(text)
+
+
+@dataclass(frozen=True)
+class Time(Kind):
+    layouts: tuple[str, ...]
+
+    def fits(self, text: pl.Expr) -> pl.Expr:
+        parsed = self.parse(text).is_not_null() & _matches(text, self.pattern)
+        return parsed | is_blank(text)
+
+    def parse(self, text: pl.Expr) -> pl.Expr:
+        text = text.str.strip_chars()
         if self.dtype == pl.Date:
-            return text.str.to_date("%Y-%m-%d", strict=False, cache=False)
-        if self.dtype == pl.Datetime:
-            return _parse_time(text, zoned=self == ZONED_TIME)
-        return text.cast(self.dtype, strict=False)
-
-
-def _parse_time(text: pl.Expr, zoned: bool) -> pl.Expr:
-    text = text.str.replace(" ", "T", literal=True)
-    zone = "%#z" if zoned else ""
-    layouts = [f"%Y-%m-%dT%H:%M:%S%.f{zone}", f"%Y-%m-%dT%H:%M{zone}", *["%Y-%m-%d"] * (not zoned)]
-    time = text.str.to_datetime(layouts[0], time_unit="us", strict=False, cache=False)
-    for layout in layouts[1:]:
-        rest = pl.when(time.is_null()).then(text)
-        time = time.fill_null(
-            rest.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-        )
-    return time
-
-
-def _number(decimal: str, grouped: bool) -> Kind:
-    fraction, group = f"[{decimal}][0-9]+", "," if decimal == "." else "."
-    plain = rf"(?:{_WHOLE}|[-+]?(?:0|[1-9][0-9]{{0,14}})?{fraction})(?:[eE][-+]?[0-9]+)?"
-    pattern = rf"{plain}|[-+]?(?i:inf|infinity)"
-    if grouped:
-        pattern += rf"|{_LEAD}(?:[{group}'’\xa0\u202f][0-9]{{3}})+(?:{fraction})?"
-        pattern += rf"|{_LEAD}(?: [0-9]{{3}})+{fraction}"
-    return Kind(pl.Float64(), pattern, decimal, grouped)
-
-
-EMPTY = Kind(pl.String(), "")
-INTEGER = Kind(pl.Int64(), _WHOLE)
-LONG_INTEGER = Kind(pl.Int64(), rf"{_WHOLE}|-?[1-9][0-9]*")
-# 1.234 and 1,234 may be about one or about a thousand. The rest of the file has to say which.
-UNSURE = {mark: Kind(pl.Float64(), rf"{_WHOLE}|{_LEAD}[{mark}][0-9]{{3}}") for mark in ".,"}
-NUMBERS = {(mark, grouped): _number(mark, grouped) for grouped in (False, True) for mark in ".,"}
-BOOLEAN = Kind(pl.Boolean(), "(?i:true|false)")
-MIXED_ANSWER = Kind(pl.String(), "(?i:yes|no|y|n)")
-ANSWERS = [Kind(pl.String(), words) for words in ("Yes|No", "yes|no", "YES|NO", "Y|N", "y|n")]
-DATE = Kind(pl.Date(), _DAY)
-TIME = Kind(pl.Datetime("us"), f"{_DAY}(?:{_CLOCK})?")
-ZONED_TIME = Kind(pl.Datetime("us", "UTC"), f"{_DAY}{_CLOCK}(?:Z|[-+][0-9]{{2}}(?::?[0-9]{{2}})?)")
-TEXT = Kind(pl.String(), "(?s:.*)")
-
-_NARROWEST_FIRST = [EMPTY, INTEGER, LONG_INTEGER, *UNSURE.values(), *NUMBERS.values(), BOOLEAN]
-_NARROWEST_FIRST += [*ANSWERS, MIXED_ANSWER, DATE, TIME, ZONED_TIME, TEXT]
+            return text.str.to_date(self.layouts[0], strict=False, cache=False)
+        text, time = text.str.replace(" ", "T", literal=True), None
+        for layout in self.layouts:
+            rest = text if time is None else pl.when(time.is_null()).then(text)
+            found = rest.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+            time = found if time is None else time.fill_null(found)
+        assert time is not None
+        return time
 
 
 def is_blank(text: pl.Expr) -> pl.Expr:
@@ -105,46 +95,60 @@ def _matches(text: pl.Expr, pattern: str) -> pl.Expr:
     return text.str.contains(rf"^[ \t\xa0]*(?:{pattern})[ \t\xa0]*$")
 
 
-class Survey:
-    """Finds each column's narrowest kind, by looking for values that refute the present guess.
+def _fraction(decimal: str, formatted: bool) -> Number:
+    tail, group = f"[{decimal}][0-9]+", "," if decimal == "." else "."
+    size = rf"(?:0|[1-9][0-9]{{0,14}})?{tail}"
+    pattern = rf"(?:{_WHOLE}|[-+]?{size})(?:[eE][-+]?[0-9]+)?|[-+]?(?i:inf|infinity)"
+    if formatted:
+        size = rf"(?:{size}|[1-9][0-9]{{0,2}}(?:[ {group}{_GAP}][0-9]{{3}})+{tail})"
+        pattern += rf"|{_LEAD}(?:[{group}{_GAP}][0-9]{{3}})+|[-−+]?{size}|\({size}\)|{size}-"
+    return Number(pl.Float64(), pattern, decimal, formatted)
 
-    The first rows settle most guesses, so the whole file is usually read once.
-    """
 
-    def __init__(self, columns: Sequence[str]) -> None:
-        self._candidates = dict.fromkeys(columns, _NARROWEST_FIRST)
-        self.examples: dict[str, str] = {}
-        """For each column, the value that ruled out the last guess."""
+def _date(layout: str) -> Time:
+    parts = {"%d": "[0-9]{1,2}", "%m": _MONTH, "%Y": "[0-9]{4}", "%b": "[A-Za-z]{3}", ".": r"\."}
+    pattern = layout
+    for part, digits in parts.items():
+        pattern = pattern.replace(part, digits)
+    return Time(pl.Date(), pattern, (layout,))
 
-    @property
-    def kinds(self) -> dict[str, Kind]:
-        return {column: candidates[0] for column, candidates in self._candidates.items()}
 
-    def run(self, rows: pl.LazyFrame, extra: pl.Expr) -> object:
-        """Also works out the aggregation `extra`, in the same pass."""
-        sample = rows.head(_SAMPLE_ROWS).collect().lazy()
-        self._refine(sample, extra)
-        return self._refine(rows, extra)
+EMPTY = Kind(pl.String(), "")
+TEXT = Kind(pl.String(), "(?s:.*)")
+# Nineteen digits that start with up to 91 are sure to fit in 64 bits.
+INTEGER = Number(pl.Int64(), rf"{_WHOLE}|-?(?:[1-9][0-9]{{0,17}}|(?:[1-8][0-9]|9[01])[0-9]{{17}})")
+FORMATTED_INTEGER = Number(
+    pl.Int64(), rf"{_WHOLE}|−[0-9]{{1,15}}|{_LEAD}(?:[{_GAP}][0-9]{{3}})+", None, True
+)
+# 1.234 and 1,234 may be about one or about a thousand. The rest of the file has to say which.
+UNSURE = {mark: Number(pl.Float64(), rf"{_WHOLE}|{_LEAD}[{mark}][0-9]{{3}}") for mark in ".,"}
+FRACTIONS = {mark: _fraction(mark, formatted=False) for mark in ".,"}
+ANSWERS = (
+    Answer(pl.String(), "Yes|No|Y|N", "titlecase"),
+    Answer(pl.String(), "yes|no|y|n", "lowercase"),
+    Answer(pl.String(), "YES|NO|Y|N", "uppercase"),
+)
+MIXED_ANSWER = Answer(pl.String(), _ANSWER, "titlecase")
+_CLOCKS = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M")
 
-    def _refine(self, rows: pl.LazyFrame, extra: pl.Expr) -> object:
-        result, *misfits = rows.select(extra, *self._misfits(self._candidates)).collect()
-        while found := {misfit.name: misfit.item() for misfit in misfits if misfit.count()}:
-            self._rule_out(found)
-            misfits = rows.select(self._misfits(found)).collect().get_columns()
-        return result.item()
-
-    def _misfits(self, columns: Iterable[str]) -> list[pl.Expr]:
-        kinds = self.kinds
-        return [
-            pl.when(~kinds[column].fits(pl.col(column))).then(column).max().alias(column)
-            for column in columns
-            if kinds[column] != TEXT
-        ]
-
-    def _rule_out(self, found: Mapping[str, str]) -> None:
-        self.examples.update(found)
-        tests = [kind.fits(pl.first()).alias(str(i)) for i, kind in enumerate(_NARROWEST_FIRST)]
-        verdicts = pl.Series(list(found.values())).to_frame().select(tests)
-        for column, verdict in zip(found, verdicts.iter_rows(), strict=True):
-            fitting = set(compress(_NARROWEST_FIRST, verdict))
-            self._candidates[column] = [k for k in self._candidates[column] if k in fitting]
+NARROWEST_FIRST = (
+    EMPTY,
+    INTEGER,
+    FORMATTED_INTEGER,
+    *UNSURE.values(),
+    *FRACTIONS.values(),
+    *(_fraction(mark, formatted=True) for mark in ".,"),
+    Kind(pl.Boolean(), "(?i:true|false)"),
+    *ANSWERS,
+    MIXED_ANSWER,
+    # Dates that read both day first and month first stay text.
+    Kind(pl.String(), f"{_MONTH}/{_MONTH}/[0-9]{{4}}"),
+    *map(_date, ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y"]),
+    Time(pl.Datetime("us"), f"{_DAY}(?:{_CLOCK})?", (*_CLOCKS, "%Y-%m-%d")),
+    Time(
+        pl.Datetime("us", "UTC"),
+        f"{_DAY}{_CLOCK}(?:Z|[-+][0-9]{{2}}(?::?[0-9]{{2}})?)",
+        tuple(f"{clock}%#z" for clock in _CLOCKS),
+    ),
+    TEXT,
+)

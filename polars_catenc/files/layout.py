@@ -17,6 +17,7 @@ from polars_catenc.errors import FormatError
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_CHARACTERS = 2**13
 _SAMPLE_ROWS = 200
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 
 
@@ -30,6 +31,8 @@ class Layout:
     """One for each field, and empty where the header has none."""
     padded: bool
     """Whether spaces stand between the separators and the values."""
+    ragged: bool
+    """Whether rows leave out their last fields when those are empty."""
 
 
 class Row(NamedTuple):
@@ -69,14 +72,15 @@ def find_layout(path: Path, separator: str | None, skip_lines: int | None) -> La
                 f"The header on line {header.line} has {name!r} {count} times. Rename one, or "
                 "if that line is no header, say how many lines are above it with --skip-lines."
             )
-    newline = "\n" if any(line.endswith("\n") for line in lines) else lines[0][-1]
+    newline = "\r" if {line[-1] for line in lines} & {"\r", "\n"} == {"\r"} else "\n"
     padded = width > 1 and all(cell.startswith(" ") for cell in header.cells[1:])
-    return Layout(separator, "\r" if newline == "\r" else "\n", header.line, tuple(names), padded)
+    ragged = any(len(row.cells) < header.reach for row in data[:-1])
+    return Layout(separator, newline, header.line, tuple(names), padded, ragged)
 
 
-def rows(path: Path, separator: str) -> Iterator[Row]:
+def rows(path: Path, separator: str, strict: bool = False) -> Iterator[Row]:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.reader(file, delimiter=separator)
+        reader = csv.reader(file, delimiter=separator, strict=strict)
         for cells in reader:
             yield Row(reader.line_num, cells)
 
@@ -106,15 +110,43 @@ def _looks_like_data(row: Row, below: list[Row]) -> bool:
     )
 
 
+def check_last_line(path: Path, layout: Layout) -> None:
+    """A row of totals would spoil every statistic, and a short row may mean a cut-off file."""
+    with path.open("rb") as file:
+        start = file.seek(max(path.stat().st_size - _SAMPLE_CHARACTERS, 0))
+        lines = file.read().splitlines()[1 if start else layout.skip_lines :]
+    texts = (line.decode(errors="replace") for line in reversed(lines))
+    last = next((text for text in texts if text.strip(f"{layout.separator} ")), "")
+    if not last or last.count('"') % 2:
+        return
+    cells = [cell.strip() for cell in next(csv.reader([last], delimiter=layout.separator))]
+    width = Row(0, list(layout.names)).reach
+    if len(cells) < width and not layout.ragged:
+        cause = f"has {len(cells)} of the {width} fields, so it may be a note or cut off"
+    elif _TOTAL.fullmatch(next(filter(None, cells), "")) and not all(cells[:width]):
+        cause = "looks like a row of totals"
+    else:
+        return
+    raise FormatError(
+        f"Its last line, {last[:60]!r}, {cause}. Leave it out with --skip-footer 1, or read it "
+        "as data with --skip-footer 0."
+    )
+
+
 def explain_failure(path: Path, layout: Layout) -> str | None:
     """Which line is at fault, since Polars does not say."""
-    start = 1
-    for row in rows(path, layout.separator):
-        if start > layout.skip_lines and len(row.cells) > len(layout.names):
-            return (
-                f"Line {start} has {len(row.cells)} fields, but the header has "
-                f"{len(layout.names)}. Quote values that hold {layout.separator!r}, or say how "
-                "the file is laid out with --separator or --skip-lines."
-            )
-        start = row.line + 1
-    return None
+    start, quoting = 1, "Put such a value in quotes, and double the quotes inside it."
+    try:
+        for row in rows(path, layout.separator, strict=True):
+            if start > layout.skip_lines and len(row.cells) > len(layout.names):
+                return (
+                    f"Line {start} has {len(row.cells)} fields, but the header has "
+                    f"{len(layout.names)}. Quote values that hold {layout.separator!r}, or say "
+                    "how the file is laid out with --separator or --skip-lines."
+                )
+            start = row.line + 1
+    except csv.Error:
+        return f"Line {start} has a quote that is not closed where its value ends. {quoting}"
+    with path.open(encoding="utf-8") as file:
+        odd = next((number for number, line in enumerate(file, 1) if line.count('"') % 2), None)
+    return None if odd is None else f"Line {odd} has a lone quote inside a value. {quoting}"

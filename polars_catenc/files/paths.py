@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
+from polars_catenc.errors import CatencError
 from polars_catenc.storage import PathLike
 
 Paths = PathLike | Iterable[PathLike]
@@ -59,8 +60,10 @@ def find(paths: Paths) -> dict[Path, dict[str, str | None]]:
 
 
 def _data_files(path: Path) -> list[Path]:
-    if not path.is_dir():
+    if path.is_file():
         return [path]
+    if not path.is_dir():
+        raise CatencError(f"{path} is a pipe or device, which cannot be read twice. Save it first.")
     return sorted(
         file
         for file in path.rglob("*")

@@ -1,81 +1,22 @@
 """Any number of files, in any of the formats, read under one schema."""
 
-import csv
-import glob
-import gzip
-import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from typing import cast
 
 import polars as pl
 
 from polars_catenc.encoders.base import DType
-from polars_catenc.errors import FormatError, SchemaError, require_columns
+from polars_catenc.errors import SchemaError, require_columns
 from polars_catenc.files import kinds
-from polars_catenc.files.csv import Csv, CsvOptions, Decimal
-from polars_catenc.files.paths import SUFFIXES, Paths, find, suffix
-from polars_catenc.files.text import as_utf8
+from polars_catenc.files.csv import CsvOptions, Decimal
+from polars_catenc.files.file import File, inspect
+from polars_catenc.files.paths import Paths, find
+from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.plan.keys import TEXT, family
 
-Schema = Mapping[str, pl.DataType]
-Partition = Mapping[str, str | None]
-
-
-@dataclass(frozen=True)
-class File:
-    """One file and how to read it. It holds no data, and can be pickled."""
-
-    path: Path
-    stored: Schema
-    """The file's own columns and types. A CSV column of blanks is Null."""
-    partition: Partition
-    csv: Csv | None = None
-    schema: Schema = field(default_factory=dict)
-    """The columns and types that `scan` gives."""
-
-    def scan(self) -> pl.LazyFrame:
-        if self.csv is None:
-            rows = _scan_typed(self.path, self.stored)
-            if not self.partition and list(self.stored.items()) == list(self.schema.items()):
-                return rows
-        else:
-            rows = self.csv.text(self.path)
-        # By position, because Polars takes some names for patterns.
-        names = {str(i): name for i, name in enumerate(self.schema)}
-        return rows.select(self._value(name).alias(i) for i, name in names.items()).rename(names)
-
-    def _value(self, name: str) -> pl.Expr:
-        dtype = self.schema[name]
-        if name not in self.stored:
-            return pl.lit(self.partition[name], pl.String).cast(dtype)
-        if self.csv is None:
-            return pl.nth(list(self.stored).index(name)).cast(dtype)
-        return self.csv.columns[name].read(name, dtype)
-
-
-def open_files(
-    paths: Paths,
-    options: CsvOptions | None = None,
-    schema: Mapping[str, DType] | None = None,
-    *,
-    map: Callable[..., Iterable[File]] = map,
-) -> list[File]:
-    """Inspect each file, through an executor's `map` if you like, and agree on one schema.
-
-    `schema` gives the types in which some columns were read before, as `scan` describes.
-    """
-    found = find(paths)
-    wanted = dict(pl.Schema(schema or {}, check_dtypes=False))
-    as_text = {name for name, dtype in wanted.items() if dtype in TEXT}
-    inspect = partial(_inspect, options=options or CsvOptions(), as_text=as_text)
-    files = list(map(inspect, list(found), list(found.values())))
-    names = _same_columns(files)
-    require_columns(wanted, names, "column")
-    agreed = {name: _agreed_type(name, files, wanted.get(name)) for name in names}
-    return [replace(file, schema=agreed) for file in _with_one_spelling(files)]
+Types = Mapping[str, DType] | FittedEncoder | None
 
 
 def concat(files: Sequence[File]) -> pl.LazyFrame:
@@ -85,11 +26,12 @@ def concat(files: Sequence[File]) -> pl.LazyFrame:
 def scan(
     paths: Paths,
     *,
-    schema: Mapping[str, DType] | None = None,
+    schema: Types = None,
     separator: str | None = None,
     decimal: Decimal | None = None,
     encoding: str | None = None,
     skip_lines: int | None = None,
+    skip_footer: int | None = None,
 ) -> pl.LazyFrame:
     """Read CSV, Parquet, IPC or NDJSON files, as the `catenc` command does.
 
@@ -101,11 +43,11 @@ def scan(
     paths
         A file, a folder, a glob, or a list of them. Text files may be gzipped.
     schema
-        The types of some columns, such as those that they had in training. Integers widen to
-        floats rather than lose a fraction.
-    separator, decimal, encoding, skip_lines
+        The types of some CSV columns, or a fitted encoder, whose columns are then read as they
+        were in training. Integers widen to floats rather than lose a fraction.
+    separator, decimal, encoding, skip_lines, skip_footer
         For a CSV file that is ambiguous: the character between fields, the decimal mark, the
-        text encoding, and the number of lines above the header.
+        text encoding, the number of lines above the header, and that of rows below the data.
 
     Examples
     --------
@@ -114,51 +56,51 @@ def scan(
     >>> catenc.scan(path).collect().rows()
     [('007', 'Köln', 1.5), ('7', 'Rome', None)]
     """
-    return concat(open_files(paths, CsvOptions(separator, decimal, encoding, skip_lines), schema))
+    options = CsvOptions(separator, decimal, encoding, skip_lines, skip_footer)
+    return concat(open_files(paths, options, schema))
 
 
-def _inspect(
-    path: Path, partition: Partition, options: CsvOptions, as_text: Collection[str]
-) -> File:
-    with _naming(path):
-        if SUFFIXES.get(suffix(path), "csv") != "csv":
-            return File(path, dict(_scan_typed(path).collect_schema()), partition)
-        table = Csv.inspect(path, options, as_text)
-    stored = {
-        name: pl.Null() if column.kind == kinds.EMPTY else column.kind.dtype
-        for name, column in table.columns.items()
-    }
-    return File(path, stored, partition, table)
+def open_files(
+    paths: Paths | list[File],
+    options: CsvOptions | None = None,
+    schema: Types = None,
+    *,
+    map: Callable[..., Iterable[File]] = map,
+) -> list[File]:
+    """Inspect each file, through an executor's `map` if you like, and agree on one schema.
+
+    Files that are open already come back as they are.
+    """
+    if isinstance(paths, list) and paths and isinstance(paths[0], File):
+        return cast(list[File], paths)
+    found = find(cast(Paths, paths))
+    wanted, spellings = _trained(schema) if isinstance(schema, FittedEncoder) else (schema, {})
+    wanted = pl.Schema(wanted or {}, check_dtypes=False)
+    as_text = {name for name, dtype in wanted.items() if dtype in TEXT}
+    inspect_one = partial(inspect, options=options or CsvOptions(), as_text=as_text)
+    files = list(map(inspect_one, list(found), list(found.values())))
+    names = _same_columns(files)
+    require_columns(wanted, names, "column")
+    agreed = {name: _agreed_type(name, files, wanted.get(name)) for name in names}
+    texts = [name for name in names if agreed[name] == pl.String]
+    spellings = {name: _agreed_spelling(name, files) for name in texts} | spellings
+    return [replace(file.with_kinds(spellings), schema=agreed) for file in files]
 
 
-def _scan_typed(path: Path, schema: Schema | None = None) -> pl.LazyFrame:
-    match SUFFIXES[suffix(path)]:
-        case "parquet":
-            return pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        case "ipc":
-            return pl.scan_ipc(path, glob=False, hive_partitioning=False)
-        case _:
-            literal = glob.escape(str(as_utf8(path, "utf-8")))
-            return pl.scan_ndjson(literal, schema=schema, infer_schema_length=None)
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError as error:
-        raise FormatError(
-            f"Cannot read {path}: {error}. Name its encoding, as in --encoding cp1252."
-        ) from error
-    except (
-        FormatError,
-        EOFError,
-        csv.Error,
-        gzip.BadGzipFile,
-        zlib.error,
-        pl.exceptions.PolarsError,
-    ) as error:
-        raise FormatError(f"Cannot read {path}. {str(error).partition(chr(10))[0]}") from error
+def _trained(fitted: FittedEncoder) -> tuple[dict[str, pl.DataType], dict[str, kinds.Kind]]:
+    """The type of each column in training, and the letter case of those that held yes and no."""
+    state = fitted.state
+    types: dict[str, pl.DataType] = {}
+    spellings: dict[str, kinds.Kind] = {}
+    for key in state.request.slots:
+        types.update(zip(key.columns, key.dtypes, strict=True))
+    for (_, key), table in state.tables.items():
+        for name, field in zip(key.columns, key.fields, strict=True):
+            levels = table[field].drop_nulls()
+            for kind in kinds.ANSWERS if types[name] == pl.String and len(levels) else ():
+                if levels.str.contains(f"^(?:{kind.pattern})$").all():
+                    spellings.setdefault(name, kind)
+    return types, spellings
 
 
 def _same_columns(files: Sequence[File]) -> list[str]:
@@ -177,11 +119,12 @@ def _same_columns(files: Sequence[File]) -> list[str]:
 def _agreed_type(name: str, files: Sequence[File], wanted: pl.DataType | None) -> pl.DataType:
     found = {file.stored.get(name, pl.String()): file for file in files}
     found.pop(pl.Null(), None)
-    if wanted is not None and wanted != pl.Null:
+    untyped = all(file.csv or name not in file.stored for file in files)
+    if untyped and wanted is not None and wanted != pl.Null:
         fractions = wanted.is_integer() and any(dtype.is_float() for dtype in found)
         return pl.Float64() if fractions else wanted
     if len(found) <= 1:
-        return next(iter(found), pl.String() if files[0].csv else pl.Null())
+        return next(iter(found), pl.String() if untyped else pl.Null())
     if len({family(dtype) for dtype in found}) == 1:
         empties = [pl.DataFrame(schema={"": dtype}) for dtype in found]
         return pl.concat(empties, how="vertical_relaxed").dtypes[0]
@@ -191,19 +134,10 @@ def _agreed_type(name: str, files: Sequence[File], wanted: pl.DataType | None) -
     raise SchemaError(f"The column {name!r} is {listed}. Write them with one type.")
 
 
-def _with_one_spelling(files: Sequence[File]) -> list[File]:
-    """A column that is yes/no in every file is respelt in all of them, or in none."""
-    tables = [dict(file.csv.columns) if file.csv else {} for file in files]
-    for name in files[0].stored:
-        found = {table[name].kind if name in table else kinds.TEXT for table in tables}
-        found.discard(kinds.EMPTY)
-        if len(found) > 1:
-            answers = found <= {*kinds.ANSWERS, kinds.MIXED_ANSWER}
-            for table in tables:
-                if name in table and table[name].kind.dtype == pl.String:
-                    kind = kinds.MIXED_ANSWER if answers else kinds.TEXT
-                    table[name] = replace(table[name], kind=kind)
-    return [
-        replace(file, csv=replace(file.csv, columns=table)) if file.csv else file
-        for file, table in zip(files, tables, strict=True)
-    ]
+def _agreed_spelling(name: str, files: Sequence[File]) -> kinds.Kind:
+    """A text column is respelt only if it holds yes and no in every file."""
+    found = {file.kind(name) for file in files} - {kinds.EMPTY}
+    answers = [kind for kind in found if isinstance(kind, kinds.Answer)]
+    if not found or len(answers) < len(found):
+        return kinds.TEXT
+    return answers[0] if len(answers) == 1 else kinds.MIXED_ANSWER

@@ -14,10 +14,13 @@ from polars_catenc.files.paths import SUFFIXES, Format, is_gzip, suffix
 def write(frame: pl.LazyFrame, path: storage.PathLike) -> None:
     """Stream `frame` to `path`, atomically: if it fails, an earlier file stays whole."""
     with storage.atomic(path) as scratch:
-        sink(frame, scratch, like=Path(path))
+        try:
+            _sink(frame, scratch, like=Path(path))
+        except OSError as error:
+            raise OSError(f"Cannot write {path}: {error}") from error
 
 
-def sink(frame: pl.LazyFrame, path: Path, like: Path) -> None:
+def _sink(frame: pl.LazyFrame, path: Path, like: Path) -> None:
     """Stream `frame` straight to `path`, in the format of the name `like`."""
     compression: Literal["gzip", "uncompressed"] = "gzip" if is_gzip(like) else "uncompressed"
     with plain_errors():

@@ -6,6 +6,7 @@ from polars.testing import assert_frame_equal
 
 import polars_catenc as catenc
 from polars_catenc import files
+from polars_catenc.plan import source
 
 FRAME = pl.DataFrame({"*": ["007", "7", None], "^a.*$": [1.5, None, 2.0], "n": [1, 2, 3]})
 
@@ -25,3 +26,50 @@ def test_files_agree_on_a_schema_and_can_be_pickled(tmp_path):
         [("7", 1.0, "Yes"), ("8", None, "No")],
         [("007", 2.5, "Yes")],
     ]
+
+
+def test_formats_mix_and_a_folder_skips_what_is_not_data(tmp_path):
+    pl.DataFrame({"n": [1]}, {"n": pl.Int8}).write_parquet(tmp_path / "a.parquet")
+    (tmp_path / "b.csv").write_text("n\n2.5\n")
+    for name in ("_SUCCESS", ".b.csv", "_log.csv", "README.md"):
+        (tmp_path / name).write_text("other\n")
+    assert catenc.scan(tmp_path).collect()["n"].to_list() == [1, 2.5]
+    assert catenc.scan([tmp_path / "b.*", tmp_path / "*.parquet"]).collect()["n"][0] == 2.5
+
+
+def test_partition_folders_are_columns(tmp_path):
+    for city in ("New%20York", "__HIVE_DEFAULT_PARTITION__"):
+        path = tmp_path / "run=1" / f"city={city}" / "0.parquet"
+        pl.DataFrame({"n": [1]}).write_parquet(path, mkdir=True)
+    assert catenc.scan(tmp_path / "run=1").collect().rows() == [(1, "New York"), (1, None)]
+
+
+def test_files_that_disagree_are_named(tmp_path):
+    for name, frame in {"a": {"n": [1]}, "b": {"n": ["x"]}, "c": {"n": [1], "m": [1]}}.items():
+        pl.DataFrame(frame).write_parquet(tmp_path / f"{name}.parquet")
+    with pytest.raises(catenc.SchemaError, match=r"Int64 in .*a.parquet but String in .*b.parquet"):
+        catenc.scan(tmp_path / "[ab].parquet")
+    with pytest.raises(catenc.SchemaError, match=r"c.parquet has the column 'm', but .*a.parquet"):
+        catenc.scan(tmp_path / "[ac].parquet")
+    with pytest.raises(FileNotFoundError, match="does not exist"):
+        catenc.scan(tmp_path / "*.csv")
+
+
+def test_a_typed_file_keeps_its_types_whatever_training_had(tmp_path):
+    fitted = catenc.fit(pl.DataFrame({"month": ["May"]}), catenc.Count())
+    pl.DataFrame({"month": [5]}).write_parquet(tmp_path / "a.parquet")
+    with pytest.raises(catenc.SchemaError, match="'month' was String"):
+        fitted.transform(catenc.scan(tmp_path, schema=fitted))
+
+
+def test_a_late_key_in_ndjson_is_kept(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"a": 1}\n' * 500 + '{"a": 1.5, "b": "x"}\n')
+    assert catenc.scan(tmp_path).collect().row(-1) == (1.5, "x")
+
+
+def test_large_files_are_read_twice_and_not_held(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "SMALL_FILE", 0)
+    (tmp_path / "a.csv").write_text("a;b;c;d\nx;1,5;yes;2024-01-31 10:00\n\ny;2;No;\n")
+    (tmp_path / "b.csv").write_text("a,b,c,d\nx,1.5,yes,\nTotal,1.5,,\n")
+    assert source.Source(catenc.scan(tmp_path, skip_footer=0)).repeats_order
+    assert source.Source(catenc.scan(tmp_path / "b.csv", skip_footer=1)).repeats_order

@@ -1,0 +1,305 @@
+"""The five commands."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import polars as pl
+import typer
+
+import polars_catenc as catenc
+from polars_catenc import files
+from polars_catenc.cli import options as o
+from polars_catenc.cli import parsing
+from polars_catenc.cli.data import Data
+from polars_catenc.cli.machines import Here, machine
+from polars_catenc.cli.progress import working
+from polars_catenc.encoders.base import Encoder
+from polars_catenc.errors import CatencError
+from polars_catenc.plan.request import Folds, as_scheme
+
+
+def _examples(*lines: str) -> str:
+    return "\n\n".join(["Examples:", *(f"catenc {line}" for line in lines)])
+
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=_examples(
+        "encode train.csv --target y -o out.parquet",
+        "fit train.csv --target y -o model.catenc",
+        "apply model.catenc new.csv -o out.parquet",
+    ),
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print("catenc", catenc.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _catenc(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Encode the categorical columns of data files, without leaking the target."""
+
+
+@app.command(
+    epilog=_examples(
+        "encode train.csv --target y -o out.parquet",
+        "encode train.csv -t y -c city,shop,city:shop -e woe -o out.csv --model model.catenc",
+        "encode 'logs/*.csv.gz' -t click --time day --delay 7d -o out.parquet",
+    )
+)
+def encode(
+    inputs: o.Inputs,
+    output: o.Output,
+    target: o.Target = None,
+    columns: o.Columns = None,
+    encoder: o.Encoders = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also save the encoder for new rows.")
+    ] = None,
+    positive: o.Positive = None,
+    classes: o.Classes = None,
+    weight: o.Weight = None,
+    folds: o.Folds = None,
+    repeats: o.Repeats = 1,
+    group: o.Group = None,
+    time: o.Time = None,
+    delay: o.Delay = None,
+    half_life: o.HalfLife = None,
+    seed: o.Seed = 0,
+    scheduler: o.Scheduler = None,
+    text: o.Text = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    skip_lines: o.SkipLines = None,
+    skip_footer: o.SkipFooter = None,
+) -> None:
+    """Encode training rows out of fold, so that no row sees its own label."""
+    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
+    scheme = parsing.scheme(folds, repeats, group, time, delay, half_life)
+    read = list(files.find(inputs))
+    if model is not None:
+        files.check_output(model, read)
+        if model.resolve() == output.resolve():
+            raise CatencError(f"--model and --output are both {model}. Name two files.")
+    with machine(scheduler) as place:
+        place.check_output(output, read)
+        data = place.open(inputs, csv, _as_text(text))
+        labels = data.labels(target, positive, classes)
+        roles = _roles(target, weight, scheme)
+        encoders = _encoders(data, encoder, columns, roles)
+        data = data.passing_through({*roles, *_read_by(encoders)}, place.part_name(output))
+        fitted = place.encode(
+            data, encoders, output, folds=scheme, seed=seed, weight=weight, **labels
+        )
+    if model is not None:
+        fitted.save(model)
+
+
+@app.command(
+    epilog=_examples(
+        "fit train.csv --target y -o model.catenc",
+        "fit orders/ -t returned -e target:min_count=5 -e count -o model.catenc",
+    )
+)
+def fit(
+    inputs: o.Inputs,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to save the encoder.")
+    ],
+    target: o.Target = None,
+    columns: o.Columns = None,
+    encoder: o.Encoders = None,
+    positive: o.Positive = None,
+    classes: o.Classes = None,
+    weight: o.Weight = None,
+    time: o.Time = None,
+    half_life: o.HalfLife = None,
+    seed: o.Seed = 0,
+    scheduler: o.Scheduler = None,
+    text: o.Text = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    skip_lines: o.SkipLines = None,
+    skip_footer: o.SkipFooter = None,
+) -> None:
+    """Save an encoder for new rows."""
+    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
+    scheme = parsing.scheme(None, 1, None, time, None, half_life)
+    files.check_output(output, files.find(inputs))
+    with machine(scheduler) as place:
+        data = place.open(inputs, csv, _as_text(text))
+        labels = data.labels(target, positive, classes)
+        encoders = _encoders(data, encoder, columns, _roles(target, weight, scheme))
+        place.fit(data, encoders, folds=scheme, seed=seed, weight=weight, **labels).save(output)
+
+
+@app.command(
+    epilog=_examples(
+        "apply model.catenc new.csv -o out.parquet", "apply model.catenc new/ -o - | head"
+    )
+)
+def apply(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="What fit or --model saved.")],
+    inputs: o.Inputs,
+    output: o.Output,
+    scheduler: o.Scheduler = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    skip_lines: o.SkipLines = None,
+    skip_footer: o.SkipFooter = None,
+) -> None:
+    """Encode new rows with a saved encoder. For training rows use encode: this would leak."""
+    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
+    fitted = catenc.load(model)
+    used = {name for key in fitted.state.request.slots for name in key.columns}
+    with machine(scheduler) as place:
+        place.check_output(output, [model, *files.find(inputs)])
+        data = place.open(inputs, csv, fitted)
+        place.apply(fitted, data.passing_through(used, place.part_name(output)), output)
+
+
+@app.command(
+    epilog=_examples("describe train.csv", "describe train.csv --target y --other test.csv")
+)
+def describe(
+    inputs: o.Inputs,
+    target: o.Target = None,
+    columns: o.Columns = None,
+    other: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILES", help="Later rows, to check for new levels and drift."),
+    ] = None,
+    positive: o.Positive = None,
+    classes: o.Classes = None,
+    seed: o.Seed = 0,
+    text: o.Text = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    skip_lines: o.SkipLines = None,
+    skip_footer: o.SkipFooter = None,
+) -> None:
+    """Show each column's levels, its missing and rare shares, and its signal."""
+    from polars_catenc import exploring
+
+    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
+    data = Here().open(inputs, csv, _as_text(text))
+    labels, keys = data.labels(target, positive, classes), data.columns(columns, [target])
+    types = {name: data.schema[name] for key in keys for name in key}
+    later = Here().open(other, csv, types).scan() if other else None
+    with working("Describing"):
+        table = exploring.describe(data.scan(), keys or None, other=later, seed=seed, **labels)
+    print(_as_table(table))
+
+
+@app.command(
+    epilog=_examples(
+        "bench data.csv --target y",
+        "bench data.csv -t y -e target -e woe -e native --time day -o report.html",
+    )
+)
+def bench(
+    inputs: o.Inputs,
+    target: Annotated[str, typer.Option("--target", "-t", metavar="COLUMN", help="The labels.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="The report: .html, or .csv of scores."
+        ),
+    ] = Path("catenc-report.html"),
+    columns: o.Columns = None,
+    encoder: o.Encoders = None,
+    positive: o.Positive = None,
+    classes: o.Classes = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    seed: o.Seed = 0,
+    resume: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Keep finished scores here, and reuse them."),
+    ] = None,
+    text: o.Text = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    skip_lines: o.SkipLines = None,
+    skip_footer: o.SkipFooter = None,
+) -> None:
+    """Rank the encoders by a model's test score, and write a report."""
+    from polars_catenc import benchmarking
+
+    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
+    files.check_output(output, files.find(inputs))
+    if output.suffix.lower() not in (".html", ".htm", ".csv"):
+        raise CatencError(f"The report {output} must end with .html or .csv.")
+    data = Here().open(inputs, csv, _as_text(text))
+    labels = data.labels(target, positive, classes)
+    named = [parsing.encoder(e, data.schema) if ":" in e else e for e in encoder or ()]
+    with working("Scoring") as report:
+        result = benchmarking.benchmark(
+            data.scan(),
+            columns=parsing.keys(columns, data.schema) if columns else None,
+            encoders=named or None,
+            time=time,
+            group=group,
+            seed=seed,
+            resume=resume,
+            progress=lambda step: report(step.done, step.total),
+            **labels,
+        )
+    print(result)
+    (result.save_csv if output.suffix.lower() == ".csv" else result.save_html)(output)
+    print(f"\nThe report is in {output}.")
+
+
+def _as_text(given: Sequence[str] | None) -> dict[str, pl.DataType]:
+    return {name: pl.String() for names in given or () for name in names.split(",")}
+
+
+def _roles(target: str | None, weight: str | None, folds: Folds) -> list[str]:
+    scheme = as_scheme(folds)
+    return [*filter(None, [target, weight]), *(scheme.columns if scheme else ())]
+
+
+def _encoders(
+    data: Data, texts: Sequence[str] | None, columns: Sequence[str] | None, roles: Sequence[str]
+) -> list[Encoder]:
+    encoders = parsing.encoders(texts or ["target"], data.columns(columns, roles), data.schema)
+    if not columns:
+        data.note_doubts(_read_by(encoders))
+    return encoders
+
+
+def _read_by(encoders: Sequence[Any]) -> list[str]:
+    """The columns that these encode, and their parents."""
+    groups = [key for encoder in encoders for key in encoder.columns]
+    groups += [p for e in encoders for p in (getattr(e, "parents", None) or {}).values()]
+    return list(dict.fromkeys(name for group in groups for name in group))
+
+
+def _as_table(table: pl.DataFrame) -> str:
+    with pl.Config(
+        tbl_formatting="NOTHING",
+        tbl_hide_dataframe_shape=True,
+        tbl_hide_column_data_types=True,
+        tbl_cell_numeric_alignment="RIGHT",
+        tbl_rows=-1,
+        tbl_cols=-1,
+        tbl_width_chars=-1,
+        fmt_str_lengths=200,
+        float_precision=4,
+    ):
+        return str(table)

@@ -1,0 +1,123 @@
+"""From the text of an option to the library's argument."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import fields, replace
+from typing import Any
+
+import polars as pl
+
+import polars_catenc as catenc
+from polars_catenc import encoders as known_encoders
+from polars_catenc.encoders.base import Encoder
+from polars_catenc.errors import CatencError, SchemaError, require_columns
+from polars_catenc.files import CsvOptions
+from polars_catenc.plan.request import Folds
+from polars_catenc.schemes import KFold, Ordered, PointInTime
+
+Keys = list[tuple[str, ...]]
+
+_ENCODERS = ["Auto", *(name for name in known_encoders.__all__ if name != "Sigmoid")]
+_SPELLINGS = {re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=^M)(?=E)", "-", n).lower(): n for n in _ENCODERS}
+
+
+def csv_options(
+    separator: str | None,
+    decimal: Any,
+    encoding: str | None,
+    skip_lines: int | None,
+    skip_footer: int | None,
+) -> CsvOptions:
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    return CsvOptions(separator, decimal, encoding, skip_lines, skip_footer)
+
+
+def keys(given: Iterable[str], present: Collection[str]) -> Keys:
+    """`a,b,a:b` as columns and interactions. A column's whole name is never split."""
+
+    def split(text: str, separator: str) -> list[str]:
+        return [text] if text in present else [part.strip() for part in text.split(separator)]
+
+    found = [tuple(split(item, ":")) for text in given for item in split(text, ",")]
+    require_columns([name for key in found for name in key], present, "column")
+    return found
+
+
+def encoder(text: str, present: Collection[str]) -> Encoder:
+    """`name:option=value,option=value`, where a value is JSON or else plain text."""
+    name, _, rest = text.partition(":")
+    kind = _encoder_type(name)
+    options: dict[str, Any] = {}
+    for pair in re.split(r",(?=[\w-]+=)", rest) if rest else ():
+        option, _, value = pair.partition("=")
+        option, allowed = option.replace("-", "_"), [field.name for field in fields(kind)]
+        if option not in allowed:
+            raise CatencError(f"{name} has no option {option!r}. It has: {', '.join(allowed)}.")
+        options[option] = _option_value(option, value, present)
+    try:
+        return kind(**options)
+    except TypeError as error:
+        raise CatencError(f"An option of {text!r} has the wrong type: {error}.") from error
+
+
+def encoders(texts: Iterable[str], columns: Keys, present: Collection[str]) -> list[Encoder]:
+    """Encoders that share a column get a suffix each, since only one could replace it."""
+    listed = [encoder(text, present) for text in texts]
+    own: list[Any] = [columns if each.columns is None else each.columns for each in listed]
+    if not all(own):
+        raise SchemaError("No column holds text. Name those to encode with --columns.")
+    settled = []
+    for each, chosen in zip(listed, own, strict=True):
+        shares = sum(not set(chosen).isdisjoint(others) for others in own) > 1
+        suffix = f"_{each.name.lower()}" if shares and each.suffix is None else each.suffix
+        settled.append(replace(each, columns=chosen, suffix=suffix))
+    return settled
+
+
+def _encoder_type(name: str) -> type[Encoder]:
+    for known in _ENCODERS:
+        if known.lower() == re.sub("[-_]", "", name.lower()):
+            kind: type[Encoder] = getattr(catenc, known)
+            return kind
+    raise CatencError(f"There is no encoder {name!r}. Choose from: {', '.join(_SPELLINGS)}.")
+
+
+def _option_value(option: str, text: str, present: Collection[str]) -> Any:
+    if option == "columns":
+        return keys([text], present)
+    if option == "dtype":
+        return getattr(pl, text, text)
+    return text if option == "suffix" else _json_or_text(text)
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    except ValueError:
+        return text
+
+
+def scheme(
+    folds: str | None,
+    repeats: int,
+    group: str | None,
+    time: str | None,
+    delay: str | None,
+    half_life: str | None,
+) -> Folds:
+    refines_folds = repeats != 1 or group is not None
+    if time is not None:
+        if folds is not None or refines_folds:
+            raise CatencError("--time takes the place of --folds, --repeats and --group.")
+        spans = [None if span is None else _json_or_text(span) for span in (delay, half_life)]
+        return PointInTime(time, delay=spans[0], half_life=spans[1])
+    if delay is not None or half_life is not None:
+        raise CatencError("--delay and --half-life need a time column. Name it with --time.")
+    if folds is None:
+        return KFold(repeats=repeats, group=group) if refines_folds else ...
+    if folds.isdecimal():
+        return KFold(int(folds), repeats=repeats, group=group)
+    if refines_folds:
+        raise CatencError(f"--repeats and --group need a number of folds, not {folds!r}.")
+    return {"none": None, "ordered": Ordered()}.get(folds, folds)

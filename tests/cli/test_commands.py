@@ -1,0 +1,144 @@
+import io
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import polars_catenc as catenc
+from tests import datasets
+
+
+@pytest.mark.parametrize(
+    ("flags", "encoders", "options"),
+    [
+        ("", catenc.Target(), {}),
+        ("-c shop,city:shop -e WOE", catenc.WOE(["shop", ("city", "shop")]), {}),
+        ("-e m-estimate:m=5,dtype=Float32", catenc.MEstimate(m=5, dtype=pl.Float32), {}),
+        ("-c city -e one_hot:drop-first=true", catenc.OneHot("city", drop_first=True), {}),
+        (
+            "-e target -e count",
+            [catenc.Target(suffix="_target"), catenc.Count(suffix="_count")],
+            {},
+        ),
+        ("-c city -e woe -e count:columns=shop", [catenc.WOE("city"), catenc.Count("shop")], {}),
+        ("-e quantile:quantile=[0.2,0.8],m=2", catenc.Quantile(quantile=[0.2, 0.8], m=2), {}),
+        ("-e catboost --seed 3", catenc.CatBoost(), {"seed": 3}),
+        ("-e auto", catenc.Auto(), {}),
+        ("--folds 3 --repeats 2", catenc.Target(), {"folds": catenc.KFold(3, repeats=2)}),
+        ("--group city", catenc.Target(), {"folds": catenc.KFold(group="city")}),
+        ("--folds city", catenc.Target(), {"folds": "city"}),
+        ("--folds none --weight price", catenc.Target(), {"folds": None, "weight": "price"}),
+        (
+            "--time time --delay 7d",
+            catenc.Target(),
+            {"folds": catenc.PointInTime("time", delay="7d")},
+        ),
+        ("--positive 0", catenc.Target(), {"positive": 0}),
+        ("--classes 0,1", catenc.Target(), {"classes": [0, 1]}),
+    ],
+)
+def test_encode_gives_what_the_library_does(run, train, flags, encoders, options):
+    assert run(f"encode train.csv --target y -o out.parquet {flags}") == ""
+    expected = catenc.encode(train, encoders, target="y", **options)
+    assert_frame_equal(pl.read_parquet("out.parquet"), expected)
+
+
+@pytest.mark.parametrize("saving", ["fit train.csv -o m", "encode train.csv -o x.csv --model m"])
+def test_apply_gives_what_the_library_does(run, train, saving):
+    new = train.drop("y", "time").head(20)
+    new.write_ndjson("new.ndjson")
+    run(f"{saving} --target y")
+    run("apply m new.ndjson -o out.arrow")
+    expected = catenc.encode(new, catenc.Target(), target="y", fit_on=train)
+    assert_frame_equal(pl.read_ipc("out.arrow"), expected)
+
+
+def test_many_files_give_what_one_does(run, train):
+    Path("parts").mkdir()
+    train[:100].write_csv("parts/a.csv", separator=";", decimal_comma=True)
+    train[100:].write_csv("parts/b.csv.gz", compression="gzip")
+    one = run("encode train.csv -t y -o -")
+    assert one.count("\n") == 301
+    for many in ("parts", "'parts/*.csv*'"):
+        found = run(f"encode {many} -t y -o -")
+        assert_frame_equal(pl.read_csv(io.StringIO(found)), pl.read_csv(io.StringIO(one)))
+
+
+def test_other_columns_come_out_as_they_went_in(run):
+    Path("a.csv").write_text(
+        "city;zip;price;id;ok;member;day;note\n"
+        "a;007;1,50;12345678901234567890;TRUE;yes;31.01.2024;NA\n"
+        'a;7; ;1;false;No;;"=1, ""2"""\n'
+    )
+    assert run("encode a.csv -c city -e count -o -").splitlines()[1:] == [
+        "2,007,1.50,12345678901234567890,TRUE,yes,31.01.2024,NA",
+        '2,7,,1,false,No,,"=1, ""2"""',
+    ]
+    run("encode a.csv -c city -e count -o a.parquet")
+    found = pl.read_parquet("a.parquet").select("zip", "price", "member")
+    assert found.rows() == [("007", 1.5, "yes"), ("7", None, "No")]
+
+
+def test_a_column_is_read_at_apply_as_at_fit(run):
+    Path("a.csv").write_text("zip,n,ok\n007,1,Yes\n007,1,yes\n7,2,no\n")
+    Path("new.csv").write_text("ok,n,zip\nyes,1.0,7\n")
+    run("fit a.csv -c zip,n,ok -e count -o m")
+    assert run("apply m new.csv -o -") == "ok,n,zip\n2,2,1\n"
+    run("fit a.csv --text n -e count -o m")
+    assert run("apply m new.csv -o -") == "ok,n,zip\n2,0,1\n"
+
+
+@pytest.mark.parametrize(("flag", "mean"), [("", 0.75), ("--positive NO", 0.25)])
+def test_yes_and_no_are_two_labels_in_any_case(run, flag, mean):
+    Path("a.csv").write_text("city,y\na,Yes\na,no\na,YES\na,yes\na,\n")
+    run(f"fit a.csv -t y -o m {flag}")
+    assert catenc.load("m").transform_row({"city": "a"}) == {"city": pytest.approx(mean)}
+
+
+def test_a_column_name_is_taken_whole_and_literally(run):
+    Path("a.csv").write_text('"a,b:c",*,^y.*$\nx,u,1\nx,v,0\n')
+    found = run("encode a.csv -c a,b:c -c '*' -t '^y.*$' --positive 1 -e count -o -")
+    assert found == '"a,b:c",*,^y.*$\n2,1,1\n2,1,0\n'
+
+
+def test_numbers_that_are_encoded_as_text_are_pointed_out(attempt):
+    Path("a.csv").write_text("zip,mass\n007,1.5\n7,2 kg\n")
+    done = attempt("encode a.csv -e count -o out.csv")
+    assert (done.status, done.err.count("\n")) == (0, 1)
+    assert "'mass' looks like numbers" in done.err
+    assert "'2 kg'" in done.err
+
+
+def test_telecom(run):
+    frame, entry = datasets.load("telecom")
+    columns = entry["categorical"]
+    run(f"encode {datasets.path('telecom.csv')} -t Churn -c {','.join(columns)} -o out.csv")
+    expected = catenc.encode(frame, catenc.Target(columns), target="target").drop("target")
+    assert_frame_equal(pl.read_csv("out.csv").select(expected.columns), expected)
+
+
+def test_describe(run, train):
+    train.with_columns(city=pl.lit("new")).write_csv("later.csv")
+    lines = run("describe train.csv -t y --other later.csv").splitlines()
+    header, city, shop = (line.split() for line in lines if line.strip())
+    found = dict(zip(header, city, strict=True))
+    assert (found["column"], found["levels"], found["unseen"]) == ("city", "5", "1.0000")
+    assert "signal" in found
+    assert shop[:2] == ["shop", "20"]
+
+
+def test_bench_prints_the_ranking_and_writes_the_report(run):
+    printed = run("bench train.csv -t y -e ordinal -e hash:n_components=2")
+    for text in (printed, Path("catenc-report.html").read_text(encoding="utf-8")):
+        assert "Ordinal" in text
+        assert "Hash(n_components=2)" in text
+
+
+@pytest.mark.parametrize("command", ["", "encode", "fit", "apply", "describe", "bench"])
+def test_help_has_examples(run, command):
+    assert f"catenc {command}" in run(f"{command} --help").partition("Examples:")[2]
+
+
+def test_version(run):
+    assert run("--version") == f"catenc {catenc.__version__}\n"

@@ -1,0 +1,235 @@
+import csv
+import gzip
+import io
+from datetime import UTC, date, datetime
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+import polars_catenc as catenc
+from tests import datasets
+
+CLEAN = (
+    "zip,city,price,units,y\n007,Köln,12.5,1200,Yes\n7,Tromsø €,1234.75,3,No\n0123,O'Brien,,45,No\n"
+)
+EXPECTED = pl.DataFrame(
+    {
+        "zip": ["007", "7", "0123"],
+        "city": ["Köln", "Tromsø €", "O'Brien"],
+        "price": [12.5, 1234.75, None],
+        "units": [1200, 3, 45],
+        "y": ["Yes", "No", "No"],
+    }
+)
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+HEADER, BODY = CLEAN.split("\n", 1)
+SAVED = {
+    "clean": CLEAN,
+    "decimal commas": EUROPEAN,
+    "thousands points": EUROPEAN.replace("1234", "1.234").replace("1200", "1.200"),
+    "thousands spaces": EUROPEAN.replace("1234", "1\xa0234").replace("1200", "1\xa0200"),
+    "thousands commas": CLEAN.replace("1234.75", '"1,234.75"').replace("1200", '"1,200"'),
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": EUROPEAN.replace(";", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n") + "  \n,,,,\n",
+    "title": "Sales, 2024\n\n" + CLEAN,
+    "padded title": "Sales;;;;\n;;;;\n" + EUROPEAN,
+    "export details": "Exported:,2024-01-31\nBy:,Ann\n" + CLEAN,
+    "separator line": "sep=;\n" + EUROPEAN,
+    "spaces": CLEAN.replace(",", ", "),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "mixed case": CLEAN.replace("3,No", "3,no").replace("Yes", " YES"),
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 without a BOM": CLEAN.encode("utf-16-be"),
+    "all at once": ("Bericht\n\n" + EUROPEAN + "\n").replace("\n", "\r\n").encode("cp1252"),
+    **{blank: CLEAN.replace(",,", f",{blank},") for blank in (" ", "NA", "NULL", "#DIV/0!")},
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return catenc.scan(tmp_path / name, **options).collect()
+
+    return read
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(read, how):
+    assert_frame_equal(read(SAVED[how]), EXPECTED)
+
+
+def test_gzip_is_decoded_like_any_file(read):
+    assert_frame_equal(read(gzip.compress(SAVED["all at once"]), "data.csv.gz"), EXPECTED)
+
+
+def test_a_changed_file_is_decoded_again(read):
+    read("a,b\nKöln,1\n".encode("cp1252"))
+    assert read("a,b\nMálaga,1\n".encode("cp1252"))["a"].to_list() == ["Málaga"]
+
+
+COLUMNS = [
+    (["1", "+1", "-1", "9007199254740993"], [1, 1, -1, 9007199254740993]),
+    (["1e3", ".5", "-inf"], [1000.0, 0.5, float("-inf")]),
+    (["−1.5", "(2.50)", "3.5-", "4"], [-1.5, -2.5, -3.5, 4.0]),
+    (["TRUE", "false", ""], [True, False, None]),
+    (["yes", "no", "NA"], ["yes", "no", None]),
+    (["y", "N"], ["Y", "N"]),
+    (["31.01.2024", ""], [date(2024, 1, 31), None]),
+    (["1/2/2024", "1/31/2024"], [date(2024, 1, 2), date(2024, 1, 31)]),
+    (["1/2/2024", "31/1/2024"], [date(2024, 2, 1), date(2024, 1, 31)]),
+    (["2024-01-31", "2024-01-31 10:30"], [datetime(2024, 1, 31), datetime(2024, 1, 31, 10, 30)]),
+    (
+        ["2024-01-31T10:30:00+01:00", "2024-01-31T09:30Z"],
+        [datetime(2024, 1, 31, 9, 30, 0, 0, UTC)] * 2,
+    ),
+]
+STAY_TEXT = [
+    ["007", "7"],
+    ["+4915112345678", "1"],
+    ["12345678901234567890", "12345678901234567891"],
+    ["9007199254740993", "1.5"],
+    ["NA", "US"],
+    ["yes", "No", "maybe"],
+    ["1/2/2024", "3/4/2024"],
+    ["2024-02-30", "2024-01-01"],
+    [" a", "a"],
+]
+
+
+@pytest.mark.parametrize(("texts", "values"), COLUMNS + [(texts, texts) for texts in STAY_TEXT])
+def test_a_column_has_the_type_that_keeps_every_value(read, texts, values):
+    found = read("id,x\n" + "".join(f"1,{text}\n" for text in texts))["x"].to_list()
+    assert (found, list(map(type, found))) == (values, list(map(type, values)))
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "ends"),
+    [
+        ("7", "n.a.", ["7", "n.a."]),
+        ("7", "007", ["7", "007"]),
+        ("7", "1.5", [7, 1.5]),
+        ("", "2", [None, 2]),
+    ],
+)
+def test_the_last_row_counts_for_the_type(read, early, late, ends):
+    assert read("id,x\n" + f"1,{early}\n" * 20_000 + f"1,{late}\n")["x"][[0, -1]].to_list() == ends
+
+
+def test_an_accent_far_into_the_file_counts_for_the_encoding(read):
+    assert read(("a,b\n" + "Rome,1\n" * 100_000 + "Köln,1\n").encode("cp1252"))["a"][-1] == "Köln"
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "rows"),
+    [
+        ("a;b\n1.234;x\n", "'a' holds '1.234'.*--decimal", {"decimal": ","}, [(1234, "x")]),
+        ("a;b\n1.234;x\n", "'a' holds '1.234'.*--decimal", {"decimal": "."}, [(1.234, "x")]),
+        ('a,b\n"1,5",x\n', "'a' holds '1,5'.*--decimal", {"decimal": ","}, [(1.5, "x")]),
+        ('a,b\n"1,5",x\n', "'a' holds '1,5'.*--decimal", {"decimal": "."}, [("1,5", "x")]),
+        ("a,b,c\nx,y,1\nTotal,,1\n", "totals.*--skip-footer", {"skip_footer": 1}, [("x", "y", 1)]),
+        ("a,b\nx,1\n\nSource: us\n\n", "1 of the 2 fields", {"skip_footer": 1}, [("x", 1)]),
+        ("a,b\nx,1\ny", "cut off.*--skip-footer", {"skip_footer": 0}, [("x", 1), ("y", None)]),
+        (
+            "a,b\nc,d,2024\nx,y,1\n",
+            "either may be.*--skip-lines",
+            {"skip_lines": 1},
+            [("x", "y", 1)],
+        ),
+        ("T,T\na,b\nx,1\n", "'T' 2 times.*--skip-lines", {"skip_lines": 1}, [("x", 1)]),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, message, options, rows):
+    with pytest.raises(catenc.FormatError, match=message):
+        read(content)
+    assert read(content, **options).rows() == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("", "a.csv", "empty"),
+        ("a,b\n" + "x,1\n" * 5_000 + "x,y,1\nx,1\n", "a.csv", "Line 5002 has 3 fields"),
+        ('a,b\nx,1\n"y,2\nz,3\n', "a.csv", "Line 3 has a quote"),
+        ('a,b\n5" disk,1\ny,2\n6" disk,3\n', "a.csv", "Line 2 has a lone quote"),
+        (b"PK\x03\x04\x14\x00\x06\x00" + bytes(range(256)), "a.xlsx", "not text"),
+        (gzip.compress(CLEAN.encode())[:-12], "a.csv.gz", "ended before"),
+        (CLEAN, "a.csv.gz", "Not a gzipped file"),
+        (CLEAN, "a.parquet", "parquet"),
+        (CLEAN, "a.ndjson", ""),
+    ],
+    ids=range(9),
+)
+def test_a_damaged_file_is_named(read, content, name, message):
+    with pytest.raises(catenc.FormatError, match=f"Cannot read .*{name}.*{message}"):
+        read(content, name)
+
+
+def test_other_encodings_can_be_named(read):
+    assert read("a,b\nŁódź,1\n".encode("cp1250"), encoding="cp1250")["a"][0] == "Łódź"
+    with pytest.raises(catenc.FormatError, match="--encoding"):
+        read(SAVED["Windows-1252"], encoding="utf-8")
+    with pytest.raises(catenc.CatencError, match="not 'ansi-ish'"):
+        read(CLEAN, encoding="ansi-ish")
+
+
+def test_headers(read):
+    assert read(',"a ""b""",*\n0,x,y\n').columns == ["column_1", 'a "b"', "*"]
+    assert read("a,b\n").schema == {"a": pl.String, "b": pl.String}
+    assert read("a,b,c\nx,1\ny,2,z\nx,3\n").height == 3
+
+
+def test_a_blank_line_is_a_missing_value_in_a_lone_column(read):
+    assert read("city\nNew York\n\nRome\n")["city"].to_list() == ["New York", None, "Rome"]
+
+
+def test_columns_are_read_as_in_training(read):
+    train = read("zip,n,member,day\n007,1,Yes,2024-01-31\n7,2,no,2024-01-30\n")
+    fitted = catenc.fit(train, catenc.Count(train.columns))
+    new = read("zip;n;member;day\n7;1,5;yes;31.01.2024\n8;2;maybe;\n", schema=fitted)
+    assert new.rows() == [("7", 1.5, "Yes", date(2024, 1, 31)), ("8", 2.0, "maybe", None)]
+    assert read("zip,n,member,day\n7,,,\n", schema=fitted).schema == train.schema
+    with pytest.raises(pl.exceptions.PolarsError, match=r"'n' should be Int64.*A12"):
+        read("zip,n,member,day\n7,A12,,\n", schema=fitted)
+
+
+def test_telecom_equals_its_parquet_copy():
+    found = catenc.scan(datasets.path("telecom.csv")).collect()
+    expected = datasets.load("telecom")[0].drop("target")
+    assert_frame_equal(found.select(expected.columns), expected)
+    assert found["TotalCharges"].null_count() == 11
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.text("ab é,;\t'\"\n", max_size=6).map("x{}".format),
+            st.integers(-(10**18), 10**18),
+            st.none() | st.floats(-1e9, 1e9),
+        ),
+        min_size=3,
+        max_size=8,
+    ),
+    separator=st.sampled_from(",\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_what_the_csv_module_writes_is_read_back(
+    tmp_path_factory, rows, separator, encoding, quoting
+):
+    text, path = io.StringIO(), tmp_path_factory.mktemp("csv") / "data.csv"
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([("a", "b", "c"), *rows])
+    path.write_bytes(text.getvalue().encode(encoding))
+    assert catenc.scan(path).collect().rows() == rows
