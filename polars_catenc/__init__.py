@@ -1,6 +1,7 @@
 """Leak-free categorical encoders as Polars lazy plans. Importing this registers `.catenc`."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from polars_catenc import namespace as namespace
 from polars_catenc.api import encode, fit, fit_encode
@@ -10,6 +11,8 @@ from polars_catenc.encoders import (
     BackwardDifference,
     Bayesian,
     Binary,
+    BinnedTarget,
+    BinnedWOE,
     CatBoost,
     Centred,
     Count,
@@ -32,6 +35,26 @@ from polars_catenc.errors import CatencError, DataError, FormatError, SchemaErro
 from polars_catenc.fitted.encoder import FittedEncoder, load
 from polars_catenc.schemes import KFold, Ordered, PointInTime
 
+if TYPE_CHECKING:
+    from polars_catenc import cluster as cluster
+    from polars_catenc import estimators as estimators
+    from polars_catenc import synthetic as synthetic
+    from polars_catenc.auto import Auto as Auto
+    from polars_catenc.benchmarking import benchmark as benchmark
+    from polars_catenc.binning import Binning as Binning
+    from polars_catenc.binning import Bins as Bins
+    from polars_catenc.binning import bin_levels as bin_levels
+    from polars_catenc.binning import load_bins as load_bins
+    from polars_catenc.binning import optimal_bins as optimal_bins
+    from polars_catenc.exploring import audit as audit
+    from polars_catenc.exploring import describe as describe
+    from polars_catenc.exploring import plot_levels as plot_levels
+    from polars_catenc.files import scan as scan
+    from polars_catenc.imputation import FittedImputer as FittedImputer
+    from polars_catenc.imputation import fit_imputer as fit_imputer
+    from polars_catenc.imputation import impute as impute
+    from polars_catenc.imputation import load_imputer as load_imputer
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -40,6 +63,8 @@ __all__ = [
     "BackwardDifference",
     "Bayesian",
     "Binary",
+    "BinnedTarget",
+    "BinnedWOE",
     "CatBoost",
     "CatencError",
     "Centred",

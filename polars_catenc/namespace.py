@@ -130,6 +130,8 @@ class CatencNamespace:
     glmm_encode = _shortcut("glmm_encode", e.GLMM)
     quantile_encode = _shortcut("quantile_encode", e.Quantile)
     bayesian_encode = _shortcut("bayesian_encode", e.Bayesian)
+    binned_woe_encode = _shortcut("binned_woe_encode", e.BinnedWOE)
+    binned_target_encode = _shortcut("binned_target_encode", e.BinnedTarget)
     count_encode = _shortcut("count_encode", e.Count)
     frequency_encode = _shortcut("frequency_encode", e.Frequency)
     ordinal_encode = _shortcut("ordinal_encode", e.Ordinal)

@@ -2,6 +2,7 @@
 
 from polars_catenc.encoders.bayesian import Bayesian
 from polars_catenc.encoders.binary import Binary
+from polars_catenc.encoders.binned import BinnedTarget, BinnedWOE
 from polars_catenc.encoders.catboost import CatBoost
 from polars_catenc.encoders.centred import Centred
 from polars_catenc.encoders.contrasts import BackwardDifference, Helmert, Polynomial, Sum
@@ -23,6 +24,8 @@ __all__ = [
     "BackwardDifference",
     "Bayesian",
     "Binary",
+    "BinnedTarget",
+    "BinnedWOE",
     "CatBoost",
     "Centred",
     "Count",

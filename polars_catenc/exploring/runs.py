@@ -40,9 +40,7 @@ class Runner:
             output = self._encode(rows.lazy() if self._lazy else rows)
             output = output.collect() if isinstance(output, pl.LazyFrame) else output
         if not isinstance(output, pl.DataFrame):
-            raise CatencError(
-                f"The function gave {type(output).__name__}. Return a Polars DataFrame or LazyFrame."
-            )
+            raise CatencError(f"The function gave {type(output).__name__}. Return a Polars frame.")
         if output.height != rows.height:
             raise DataError(
                 f"The function gave {output.height:,} rows for {rows.height:,}. The audit compares "

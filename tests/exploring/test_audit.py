@@ -57,7 +57,9 @@ def test_it_finds_the_one_row_that_falls_back_on_a_prior_from_all_rows():
 
 def test_it_catches_leave_one_out_on_a_key_that_it_cannot_see():
     key = pl.row_index() % 40
-    found = data(4).catenc.audit(lambda r: r.select(v=y.sum().over(key) - y + 100 * key), target="y")
+    found = data(4).catenc.audit(
+        lambda r: r.select(v=y.sum().over(key) - y + 100 * key), target="y"
+    )
     assert found.table["random_target"].to_list() == ["rows with like values have like labels"]
 
 

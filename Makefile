@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.core
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest -n auto --dist loadgroup -q
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# `make bench SUITES="target memory"` runs some suites only.
+bench: $(VENV)/.peers
+	$(BIN)/python -m benchmarks $(SUITES)
+
+$(VENV)/.core: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) -e .
+	touch $@
+
+# bayte pins old versions of libraries that we share, so it comes without its dependencies.
+$(VENV)/.test: $(VENV)/.core
+	$(INSTALL) -e ".[test]"
+	$(INSTALL) --no-deps bayte==0.2.1
+	touch $@
+
+$(VENV)/.peers: $(VENV)/.test
+	$(INSTALL) -e ".[peers]"
+	touch $@
