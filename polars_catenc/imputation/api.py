@@ -70,7 +70,8 @@ def impute(
         fitted = pl.defer(
             lambda: pl.DataFrame({"models": [len(models())]}), schema={"models": pl.Int64}
         )
-        return fill(source, task, models, in_place, after=fitted)
+        # An aggregate keeps its one row when later steps use none of its columns. A scan does not.
+        return fill(source, task, models, in_place, after=fitted.max())
     plan = fill(source, task, models, in_place)
     models()
     return source.like(frame, plan)

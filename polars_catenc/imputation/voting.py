@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from polars_catenc.imputation.arrays import UNLABELLED, Floats, Integers, Matrix, tally
+from polars_catenc.matrices import inverse
 
 _NEIGHBOURS = 6
 _PULL = 1e-9
@@ -59,7 +60,7 @@ def propagate(centres: Floats, counts: Matrix) -> tuple[Integers, Floats]:
     system = np.diag(edges.sum(axis=1) + _PULL) - edges[:, empty].toarray()
     inflow = edges @ (sparse.diags_array(1 / voters.clip(1)) @ counts)
     overall = counts.sum(axis=0, dtype=np.float64) / voters.sum()
-    influence = np.linalg.inv(system)
+    influence = inverse(system)
     labels, shares = [], []
     for part in np.array_split(influence, 1 + len(system) * len(overall) // _CELLS):
         distributions = part @ inflow + _PULL * part.sum(axis=1, keepdims=True) * overall

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from polars_catenc.matrices import inverse
 from polars_catenc.partitions.intervals import best_intervals
 from polars_catenc.partitions.limits import Limits
 from polars_catenc.partitions.models import Floats, Grouping, LinearModel, add_rows
@@ -64,14 +65,14 @@ def _changes(model: LinearModel, grouping: Grouping) -> Floats:
     (loadings, excess), own = model.ridged, (np.arange(len(grouping)), grouping)
     cross = -loadings @ add_rows(loadings, grouping).T
     cross[own] += model.weight
-    inverse = np.linalg.inv(add_rows(cross, grouping))
-    effects, leverage = inverse @ np.bincount(grouping, excess), cross @ inverse
+    covariance = inverse(add_rows(cross, grouping))
+    effects, leverage = covariance @ np.bincount(grouping, excess), cross @ covariance
     spare = model.weight - (loadings**2).sum(axis=1) - (leverage * cross).sum(axis=1)
     spare = np.maximum(spare, 1e-12 * model.weight)[:, None]
     shift = (excess - cross @ effects)[:, None] / spare
     reach = 1 - leverage[own][:, None] + leverage
     gap = effects[grouping, None] - effects + shift * reach
-    between = np.diag(inverse)[:, None] + np.diag(inverse) - 2 * inverse
+    between = np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance
     return np.asarray(gap**2 / (between[grouping] + reach**2 / spare) - shift**2 * spare)
 
 

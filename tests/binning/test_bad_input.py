@@ -13,7 +13,7 @@ def find(frame=FRAME, columns="x", **options):
 
 @pytest.mark.parametrize("covariates", [None, ["z", "c"]])
 @pytest.mark.parametrize(
-    "change", [{"y": 0.1}, {"y": 0}, {"x": 7}, {"x": None}, {"x": pl.lit(None, pl.String)}], ids=str
+    "change", [{"y": 0.1}, {"y": 0}, {"x": 7}, {"x": None}, {"x": pl.lit(None, pl.String)}]
 )
 @pytest.mark.parametrize("select", ["fewest", "bic"])
 def test_nothing_to_tell_apart_gives_one_bin(change, covariates, select):

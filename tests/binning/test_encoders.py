@@ -58,7 +58,7 @@ def test_noise_teaches_nothing_unlike_binning_first():
     assert roc_auc_score(frame["y"], two_steps["x"]) > 0.65
 
 
-@pytest.mark.parametrize("change", [{"x": pl.int_range(50)}, {"b": 1}, {"x": 0}], ids=str)
+@pytest.mark.parametrize("change", [{"x": pl.int_range(50)}, {"b": 1}, {"x": 0}])
 def test_no_evidence_gives_one_bin(change):
     frame = sample(5, 50).with_columns(**change)
     found = catenc.encode(frame, BinnedTarget("x"), target="b", folds=None)

@@ -107,6 +107,15 @@ def test_bin_levels_is_lazy_and_equals_the_two_steps(tmp_path):
     for engine in ("streaming", "in-memory"):
         later = plan.filter(pl.col("y") > 0).head(5).collect(engine=engine)
         assert_frame_equal(later, expected.filter(pl.col("y") > 0).head(5))
+        for unbinned in (pl.col("y"), pl.len()):
+            assert_frame_equal(plan.select(unbinned).collect(engine=engine), frame.select(unbinned))
+
+
+def test_a_search_for_many_bins_fits_on_the_stack_of_a_running_plan():
+    row = pl.int_range(1_100)
+    frame = pl.select(x=row % 110, z=row.sin(), y=row % 110 + row.cos() / 100)
+    plan = frame.lazy().catenc.bin_levels("x", target="y", covariates="z")
+    assert plan.collect()["x"].n_unique() == 110
 
 
 def test_edits_reach_the_test_the_table_and_the_rows():

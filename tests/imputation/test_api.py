@@ -62,6 +62,13 @@ def test_later_steps_do_not_change_what_is_learned(noisy, imputer):
     assert_frame_equal(lazy.collect(), steps(imputer.transform(noisy)))
 
 
+@pytest.mark.parametrize("engine", ["streaming", "in-memory"])
+@pytest.mark.parametrize("kept", [pl.col("x"), pl.len()], ids=["column", "count"])
+def test_rows_stay_when_later_steps_use_no_prediction(kept, engine):
+    plan = TRAIN.lazy().catenc.impute("c").select(kept)
+    assert_frame_equal(plan.collect(engine=engine), TRAIN.select(kept))
+
+
 def test_the_call_reads_nothing_and_the_plan_fits_once():
     reads = []
     frame = pl.defer(lambda: reads.append(1) or TRAIN, schema=TRAIN.schema)
