@@ -55,10 +55,10 @@ def _digest_bytes(data: pl.Expr) -> pl.Expr:
         padded.bin.slice(start, _WORD_BYTES).bin.reinterpret(dtype=pl.UInt64)
         for start in (0, _WORD_BYTES)
     )
-    words = data.bin.slice(_HEAD_BYTES).bin.encode("hex").str.extract_all(".{1,14}")
-    word = pl.element().str.to_integer(base=16).cast(pl.UInt64)
-    place = pl.element().cum_count().cast(pl.UInt64)
-    tail = words.list.eval(mix(word + place * u64(GOLDEN))).list.sum()
+    rest = data.bin.slice(_HEAD_BYTES)
+    places = (pl.int_ranges(rest.bin.size(), dtype=pl.UInt64) + u64(1)) * u64(GOLDEN)
+    placed = rest.cast(pl.List(pl.UInt8)).cast(pl.List(pl.UInt64)) + places
+    tail = placed.list.eval(mix(pl.element())).list.sum()
     return (
         mix(first + u64(GOLDEN)) + (second + tail) * u64(GOLDEN) + data.bin.size().cast(pl.UInt64)
     )
