@@ -115,7 +115,7 @@ class CatencNamespace:
     """Categorical encoders. A LazyFrame gives a LazyFrame, and a DataFrame a DataFrame."""
 
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
-        self._frame = frame
+        self._frame: Any = frame
 
     encode = _delegate(api.encode)
     fit_encode = _delegate(api.fit_encode)

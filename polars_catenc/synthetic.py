@@ -42,7 +42,7 @@ def orders(
         columns.append(labels.gather(codes).alias(name))
     seconds = np.sort(sample.integers(0, 365 * 86_400, rows))
     return pl.DataFrame(columns).with_columns(
-        time=datetime(2025, 1, 1) + pl.duration(seconds=pl.Series(seconds)),
+        time=datetime(2025, 1, 1) + pl.duration(seconds=pl.lit(pl.Series(seconds))),
         price=price,
         returned=(sample.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(np.int64),
     )

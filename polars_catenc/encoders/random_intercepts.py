@@ -32,7 +32,7 @@ def gaussian(levels: LevelArrays) -> Floats:
 
     low, high = -_LOG_RATIO_LIMIT, _LOG_RATIO_LIMIT
     if slope(low) >= 0:
-        return np.zeros_like(means)
+        return np.zeros(len(means))
     log_ratio = high if slope(high) <= 0 else brentq(slope, low, high)
     precision, deviation = precision_and_deviation(log_ratio)
     return np.asarray(np.exp(log_ratio) * precision * deviation)

@@ -1,10 +1,13 @@
 """Builds the fitted encoder, and with it the out-of-fold rows, from one aggregation."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from polars_catenc.encoders import Hash, Quantile
 from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.fitted.state import State
+from polars_catenc.fitted.keeping import KeepingBuilder
+from polars_catenc.fitted.state import Place, State
 from polars_catenc.fitted.statistics import Grouping, Tables, find_constants, gather, totals
 from polars_catenc.hashing import u64
 from polars_catenc.plan.build import Builder
@@ -28,8 +31,12 @@ def fit_encode(source: Source, request: Request) -> tuple[pl.LazyFrame, FittedEn
     if not _can_read_twice(source, request):
         source = Source(source.collect([source.original.lazy()])[0])
     training = Training(source, request, find_constants(source, request))
-    tables = gather(training, by_fold=True)
-    return GatheredBuilder(training, tables).plan(), fitted_from(training, tables)
+    if source.streams:
+        tables = gather(training, by_fold=True)
+        return GatheredBuilder(training, tables).plan(), fitted_from(training, tables)
+    builder = KeepingBuilder(training)
+    rows = builder.plan()
+    return rows, fitted_from(training, gather(training, skip=builder.kept), builder.kept)
 
 
 def _can_read_twice(source: Source, request: Request) -> bool:
@@ -45,13 +52,17 @@ def _can_read_twice(source: Source, request: Request) -> bool:
     return source.streams and from_rows and source.repeats_rows
 
 
-def fitted_from(training: Training, tables: Tables) -> FittedEncoder:
+def fitted_from(
+    training: Training, tables: Tables, kept: Mapping[Place, pl.DataFrame] | None = None
+) -> FittedEncoder:
     request, source = training.request, training.source
     statistics = {}
     for number, encoder in request.encoders.items():
         wanted = measures(request, encoder)
         for key in () if isinstance(encoder, Hash) else request.keys(number):
-            if isinstance(encoder, Quantile):
+            if kept and (number, key) in kept:
+                statistics[number, key] = kept[number, key]
+            elif isinstance(encoder, Quantile):
                 plan = by_level(training.rows(folds=False), source, key, wanted)
                 statistics[number, key] = source.collect([plan])[0]
             else:

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
 
 from polars_catenc.encoders import Ordinal
 from polars_catenc.encoders.base import Formula, LevelCoding
-from polars_catenc.errors import plain_errors
 from polars_catenc.plan.cells import SLOT
 from polars_catenc.plan.codes import CODE, code_table, level_names
 from polars_catenc.plan.evaluator import Evaluator
@@ -17,6 +17,7 @@ from polars_catenc.plan.finish import Levels
 from polars_catenc.plan.keys import Key
 from polars_catenc.plan.layout import output_names
 from polars_catenc.plan.request import Feature, Request
+from polars_catenc.plan.source import collect
 from polars_catenc.plan.tables import level_values, measures, table_constants
 from polars_catenc.plan.training import Constants, with_literals
 
@@ -44,17 +45,18 @@ class State:
                 places = [(number, key) for key in request.keys(number)]
                 evaluator = Evaluator(encoder, request.outcomes(encoder))
                 names = list(measures(request, encoder))
-                values = _values(
-                    [statistics[p].select(names) for p in places], evaluator, constants
-                )
+                values = _values([statistics[p][names] for p in places], evaluator, constants)
                 for place, own in zip(places, values, strict=True):
                     tables[place] = statistics[place].hstack(own.head(-1))
                     unseen[place] = own.row(-1, named=True)
-        for feature in request.features:
-            if isinstance(feature.encoder, LevelCoding):
-                place = feature.number, feature.key
-                tables[place] = code_table(feature, statistics[place].lazy()).collect()
-                unseen[place] = {CODE: None}
+        coded = {
+            (f.number, f.key): code_table(f, statistics[f.number, f.key].lazy())
+            for f in request.features
+            if isinstance(f.encoder, LevelCoding)
+        }
+        largest = max((statistics[place].height for place in coded), default=0)
+        tables |= zip(coded, collect(list(coded.values()), largest), strict=True)
+        unseen |= dict.fromkeys(coded, {CODE: None})
         return cls(request, constants, tables, unseen)
 
     def statistics(self, place: Place) -> pl.DataFrame:
@@ -82,11 +84,11 @@ def _values(
 ) -> list[pl.DataFrame]:
     """The values for each table, then for a level with no rows. All tables share one query."""
     empty = pl.DataFrame({name: [0.0] for name in evaluator.statistics})
-    heights = pl.Series([table.height + 1 for table in tables])
-    slots = pl.int_range(len(tables), dtype=pl.UInt32).repeat_by(heights).explode()
+    heights = [table.height + 1 for table in tables]
+    starts = list(accumulate(heights, initial=0))
+    slots = pl.lit(pl.Series(starts[1:], dtype=pl.UInt32)).search_sorted(pl.row_index(), "right")
     levels = pl.concat([part for table in tables for part in (table, empty)], how="diagonal")
-    levels = levels.with_columns(slots.alias(SLOT))
     known = {name: constants[name] for name in table_constants(evaluator)}
-    with plain_errors():
-        values = level_values(with_literals(levels.lazy(), known), evaluator).collect()
-    return [values.slice(end - n, n) for n, end in zip(heights, heights.cum_sum(), strict=True)]
+    plan = with_literals(levels.lazy().with_columns(slots.alias(SLOT)), known)
+    (values,) = collect([level_values(plan, evaluator)], levels.height)
+    return list(map(values.slice, starts, heights))

@@ -1,12 +1,13 @@
 """Gathers the statistics of every key in one pass, in memory that follows the levels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from polars_catenc.encoders import Hash, Quantile
 from polars_catenc.errors import plain_errors
+from polars_catenc.fitted.state import Place
 from polars_catenc.plan.keys import Key
 from polars_catenc.plan.request import Request, is_supervised
 from polars_catenc.plan.source import Source
@@ -25,8 +26,12 @@ class Grouping:
     fold: str | None = None
 
     @property
+    def folds(self) -> list[str]:
+        return [] if self.fold is None else [self.fold]
+
+    @property
     def columns(self) -> list[str]:
-        return self.key.fields + ([] if self.fold is None else [self.fold])
+        return self.key.fields + self.folds
 
 
 Tables = Mapping[Grouping, pl.DataFrame]
@@ -43,8 +48,11 @@ def add_up(tables: Sequence[pl.DataFrame], by: Sequence[str]) -> pl.DataFrame:
     return together.group_by(by).agg(pl.exclude(by).sum()).collect()
 
 
-def gather(training: Training, *, by_fold: bool = False) -> Tables:
-    """With `by_fold`, the keys of supervised encoders have a table for each split into folds."""
+def gather(training: Training, *, by_fold: bool = False, skip: Container[Place] = ()) -> Tables:
+    """The tables for all encoders and keys but those in `skip`.
+
+    With `by_fold`, the keys of supervised encoders have a table for each split into folds.
+    """
     request, source = training.request, training.source
     wanted: dict[Grouping, dict[str, pl.Expr]] = {}
     for number, encoder in request.encoders.items():
@@ -52,22 +60,23 @@ def gather(training: Training, *, by_fold: bool = False) -> Tables:
             continue
         split = by_fold and is_supervised(encoder) and request.scheme(encoder) == training.partition
         folds = [*map(fold_name, range(request.scheme(encoder).repeats))] if split else [None]
-        for grouping in (Grouping(key, fold) for key in request.keys(number) for fold in folds):
-            wanted.setdefault(grouping, {}).update(measures(request, encoder))
+        keys = [key for key in request.keys(number) if (number, key) not in skip]
+        sums = measures(request, encoder)
+        for grouping in (Grouping(key, fold) for key in keys for fold in folds):
+            wanted.setdefault(grouping, {}).update(sums)
     if not wanted:
         return {}
 
-    levels = {g.key: g.key.parts(source) for g in wanted}
-    needed = {
-        name for parts in levels.values() for part in parts for name in part.meta.root_names()
-    }
-    needed |= {name for g, sums in wanted.items() for name in [*sums, g.fold] if name is not None}
+    reads = {g: [*g.key.inputs(source), *sums, *g.folds] for g, sums in wanted.items()}
+    needed = {name for names in reads.values() for name in names}
     parts: dict[Grouping, list[pl.DataFrame]] = {grouping: [] for grouping in wanted}
     for chunk in _chunks(training, sorted(needed), by_fold):
-        for grouping, tables in parts.items():
-            fold = grouping.columns[len(grouping.key.fields) :]
-            plan = by_level(chunk.lazy(), source, grouping.key, wanted[grouping], *fold)
-            tables += source.collect([plan])
+        plans = [
+            by_level(chunk[reads[g]].lazy(), source, g.key, sums, *g.folds)
+            for g, sums in wanted.items()
+        ]
+        for (grouping, tables), table in zip(parts.items(), source.collect(plans), strict=True):
+            tables.append(table)
             # Adding up only once the parts outgrow the total keeps the work linear.
             if sum(table.height for table in tables[1:]) > tables[0].height:
                 tables[:] = [add_up(tables, grouping.columns)]

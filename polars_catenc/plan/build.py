@@ -95,14 +95,14 @@ class Builder:
     ) -> None:
         training, sorts = self.training, isinstance(formulas.members[0].formula, Quantile)
         if isinstance(scheme, Timeline):
-            self._beside.append(
+            self.add_beside(
                 along_timeline(training, self.source, self.rows, keys, formulas, scheme, repeat)
             )
         elif self.new or (sorts and scheme == InSample()):
             for key in keys:
                 self._add_table(key, formulas)
         elif sorts:
-            self._beside.append(out_of_fold_quantiles(training, keys, formulas, repeat))
+            self.add_beside(out_of_fold_quantiles(training, keys, formulas, repeat))
         else:
             assert isinstance(scheme, Partition)
             for batch in self.source.batches(keys):
@@ -112,7 +112,10 @@ class Builder:
         if self.source.streams:
             self.add_lookup(batch.by_joins())
         else:
-            self._beside.append(batch.by_windows())
+            self.add_beside(batch.by_windows())
+
+    def add_beside(self, values: pl.LazyFrame) -> None:
+        self._beside.append(values)
 
     def add_lookup(self, lookup: Lookup) -> None:
         self._lookups.append(lookup)

@@ -15,6 +15,7 @@ from polars_catenc.plan.training import Training, fold_name
 from polars_catenc.schemes import InSample, Partition
 
 ENTRY, _FIRST = "entry", "first entry"
+_IS_FIRST = pl.col(ENTRY) == pl.col(_FIRST)
 
 
 class Batch:
@@ -42,21 +43,30 @@ class Batch:
         One window both adds up each cell and points its rows at its first entry, so that the
         look-up is a gather. Joining on a large table would take twice as long.
         """
-        formulas, entry, first = self.formulas, pl.col(ENTRY), pl.col(_FIRST)
+        formulas = self.formulas
         by_fold = tuple(name for name in formulas.statistics if name not in formulas.by_level)
-        rows = self.training.with_fold_sums(by_fold, self.fold_column)
-        entries = (
+        entries = self.entries(by_fold).cache()
+        return self.on_rows(entries, self.cells(entries, by_fold))
+
+    def entries(self, by_fold: tuple[str, ...] = ()) -> pl.LazyFrame:
+        """Each row once for each key, with its cell's sums, or its fold's for those `by_fold`."""
+        formulas, rows = self.formulas, self.training.with_fold_sums(by_fold, self.fold_column)
+        by_cell = [name for name in formulas.statistics if name not in by_fold]
+        return (
             stack(rows, self.probes, self.fold.alias(FOLD), *formulas.statistics, *formulas.origins)
             .with_row_index(ENTRY)
             .with_columns(
-                pl.col(formulas.by_level).sum().over(CELL), entry.min().over(CELL).alias(_FIRST)
+                pl.col(by_cell).sum().over(CELL), pl.col(ENTRY).min().over(CELL).alias(_FIRST)
             )
-            .cache()
         )
-        cells = entries.filter(entry == first).with_columns((entry % len(self.keys)).alias(SLOT))
-        values = evaluate(cells, self.scheme, formulas, by_fold=by_fold).select(*formulas.outputs)
-        places = entries.select(((entry == first).cast(pl.UInt32).cum_sum() - 1).gather(first))
-        return unstack(values.gather(places), self.names)
+
+    def cells(self, entries: pl.LazyFrame, by_fold: tuple[str, ...] = ()) -> pl.LazyFrame:
+        cells = entries.filter(_IS_FIRST).with_columns((pl.col(ENTRY) % len(self.keys)).alias(SLOT))
+        return evaluate(cells, self.scheme, self.formulas, by_fold=by_fold)
+
+    def on_rows(self, entries: pl.LazyFrame, cells: pl.LazyFrame) -> pl.LazyFrame:
+        places = entries.select((_IS_FIRST.cast(pl.UInt32).cum_sum() - 1).gather(_FIRST))
+        return unstack(cells.select(*self.formulas.outputs).gather(places), self.names)
 
     def by_joins(self) -> Lookup:
         let_aggregations_grow()

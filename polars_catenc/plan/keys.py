@@ -65,6 +65,10 @@ class Key:
     """The level type of each column in training."""
     max_unique: int | None = None
 
+    def __hash__(self) -> int:
+        # Polars hashes its types in Python, which adds up over a thousand columns.
+        return hash(self.columns)
+
     @classmethod
     def of(cls, columns: Sequence[str], schema: pl.Schema, max_unique: int | None) -> "Key":
         for column in columns:
@@ -114,6 +118,15 @@ class Key:
             place = ((x - low) / width).floor().clip(0, self.max_unique - 1)
             parts[column] = pl.coalesce(low + (place + 0.5) * width, x)
         return list(parts.values())
+
+    def levels(self, source: Source) -> dict[str, pl.Expr]:
+        """`parts` under the names that they have in a table of levels."""
+        return dict(zip(self.fields, self.parts(source), strict=True))
+
+    def inputs(self, source: Source) -> list[str]:
+        """The columns and constants that `parts` reads."""
+        edges = [name for column in self.binned for name in self.bin_names(column)]
+        return [source.names[column] for column in self.columns] + edges
 
     def missing(self, source: Source) -> pl.Expr:
         columns = (canonical(source.column(c), source.schema[c]) for c in self.columns)

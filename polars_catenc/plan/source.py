@@ -49,11 +49,11 @@ class Source:
             )
         self.original = frame
         self.schema = frame.collect_schema()
-        self._names = {name: f"column {i}" for i, name in enumerate(self.schema)}
-        self.frame = frame.lazy().rename(self._names)
+        self.names = {name: f"column {i}" for i, name in enumerate(self.schema)}
+        self.frame = frame.lazy().rename(self.names)
 
     def column(self, name: str) -> pl.Expr:
-        return pl.col(self._names[name])
+        return pl.col(self.names[name])
 
     def is_all_null(self, name: str) -> bool:
         """Whether that is known without running a query."""
@@ -123,7 +123,7 @@ class Source:
     def reread(self) -> pl.LazyFrame:
         # Polars buffers a scan that branches share. A different index name keeps them apart.
         name = next(f"{ROW} {n}" for n in _reads if f"{ROW} {n}" not in self.schema)
-        return self.original.lazy().with_row_index(name).rename({name: ROW, **self._names})
+        return self.original.lazy().with_row_index(name).rename({name: ROW, **self.names})
 
     @cached_property
     def _once(self) -> pl.LazyFrame:
@@ -147,9 +147,15 @@ class Source:
         return self.collect([plan])[0]
 
     def collect(self, plans: Sequence[pl.LazyFrame]) -> list[pl.DataFrame]:
-        tiny = self.height is not None and self.height * len(self.schema) < _TINY
-        with plain_errors():
-            return [plan.collect(engine="in-memory" if tiny else "streaming") for plan in plans]
+        return collect(plans, None if self.height is None else self.height * len(self.schema))
+
+
+def collect(plans: Sequence[pl.LazyFrame], values: int | None) -> list[pl.DataFrame]:
+    """Run `plans` on the engine that suits the number of values that each reads."""
+    with plain_errors():
+        if values is not None and values < _TINY:
+            return pl.collect_all(plans, engine="in-memory")
+        return [plan.collect(engine="streaming") for plan in plans]
 
 
 def let_aggregations_grow() -> None:

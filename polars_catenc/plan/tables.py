@@ -26,8 +26,7 @@ def measures(request: Request, encoder: Encoder) -> dict[str, pl.Expr]:
 def by_level(
     rows: pl.LazyFrame, source: Source, key: Key, aggregations: dict[str, pl.Expr], *by: str
 ) -> pl.LazyFrame:
-    levels = dict(zip(key.fields, key.parts(source), strict=True))
-    return rows.with_columns(**levels).group_by(*key.fields, *by).agg(**aggregations)
+    return rows.with_columns(**key.levels(source)).group_by(*key.fields, *by).agg(**aggregations)
 
 
 def table_constants(evaluator: Evaluator) -> list[str]:

@@ -30,8 +30,8 @@ def resolve_targets(
     described = [name for name in targets if source.schema[name] in TEXT] or targets
     outcomes = []
     for name in dict.fromkeys(targets):
-        options = (positive, classes) if name in described else (None, None)
-        outcome = _describe(Outcome(name, weighted), source, *options, limit)
+        chosen, listed = (positive, classes) if name in described else (None, None)
+        outcome = _describe(Outcome(name, weighted), source, chosen, listed, limit)
         settled = [formula.for_target(outcome.kind) for formula in formulas]
         needs = sorted({need for formula in settled for need in formula.needs})
         domains = sorted({formula.domain for formula in settled if formula.domain != "real"})

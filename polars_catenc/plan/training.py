@@ -82,6 +82,12 @@ class Training:
     def _shared(self) -> pl.LazyFrame:
         return self.prepare(self.source.read()).cache()
 
+    def hold_rows(self) -> pl.DataFrame:
+        """Work out the shared rows now, for queries that run one after another."""
+        (rows,) = self.source.collect([self._shared])
+        self._shared = rows.lazy()
+        return rows
+
     def with_fold_sums(self, names: tuple[str, ...], fold: str | None) -> pl.LazyFrame:
         """The shared rows, in which each of `names` holds its sum over the row's fold."""
         if names and (names, fold) not in self._fold_sums:

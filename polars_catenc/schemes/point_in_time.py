@@ -101,4 +101,4 @@ def _length(span: Span) -> float:
             span = pl.Series([_EPOCH]).dt.offset_by(span).item() - _EPOCH
         except pl.exceptions.PolarsError as error:
             raise CatencError(f"{span!r} is not a span such as '90m', '7d' or '1mo'.") from error
-    return span.total_seconds() * 1e9 if isinstance(span, timedelta) else span  # type: ignore[return-value]
+    return span.total_seconds() * 1e9 if isinstance(span, timedelta) else span

@@ -31,9 +31,18 @@ def test_folds_and_hashes_never_change():
     blocks = [mix((i // 5 * 0x9E3779B97F4A7C15 + 3549529141120505389) % 2**64) for i in range(50)]
     folds = pl.select(catenc.KFold(5).fold(pl.int_range(50), 0, 0)).to_series()
     assert folds.to_list() == [(i + block // 2) % 5 for i, block in enumerate(blocks)]
-    texts = pl.DataFrame({"x": ["", "a", "é", "x" * 16, "x" * 17, "x" * 40, None]})
-    buckets = texts.catenc.hash_encode(n_components=97).to_numpy().argmax(axis=1)
-    assert buckets.tolist() == [87, 11, 29, 68, 90, 46, 49]
+
+    def bucket(text, golden=0x9E3779B97F4A7C15):
+        data = text.encode()
+        first, second = (int.from_bytes(data[start : start + 8], "little") for start in (0, 8))
+        tail = sum(mix((byte + i * golden) % 2**64) for i, byte in enumerate(data[16:], 1))
+        return (
+            mix((mix((first + golden) % 2**64) + (second + tail) * golden + len(data)) % 2**64) % 97
+        )
+
+    texts = ["", "a", "é", "x" * 16, "x" * 17, "x" * 40]
+    found = pl.DataFrame({"x": [*texts, None]}).catenc.hash_encode(n_components=97)
+    assert found.to_numpy().argmax(axis=1).tolist() == [*map(bucket, texts), 49]
 
 
 def test_hashes_spread_evenly():
