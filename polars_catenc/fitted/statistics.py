@@ -15,7 +15,7 @@ from polars_catenc.plan.tables import by_level, measures
 from polars_catenc.plan.training import Constants, Training, fold_name
 from polars_catenc.schemes import PointInTime
 
-_CHUNK_VALUES = 8_000_000
+_CHUNK_VALUES = 4_000_000
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ class Builder:
             self.add_beside(out_of_fold_quantiles(training, keys, formulas, repeat))
         else:
             assert isinstance(scheme, Partition)
-            for batch in self.source.batches(keys):
+            for batch in self.source.batches(keys, len(formulas.statistics)):
                 self.add_batch(Batch(training, batch, formulas, scheme, repeat))
 
     def add_batch(self, batch: Batch) -> None:
@@ -142,14 +142,18 @@ class Builder:
             self._unseen.append(table.filter(pl.col("cell").is_null()).drop("cell").rename(names))
 
     def _add_codings(self, features: list[Feature]) -> None:
-        for feature in features:
-            key, counting = feature.key, {"rows": pl.col("rows").sum()}
-            table = code_table(
-                feature, None if is_declared(feature) else self.statistics(key, counting)
-            )
-            if not isinstance(feature.encoder, Ordinal):
-                known = self.training.source.collect([table])[0]
-                table, self._levels[feature] = known.lazy(), level_names(feature, known)
+        counting = {"rows": pl.col("rows").sum()}
+        tables = {
+            f: code_table(f, None if is_declared(f) else self.statistics(f.key, counting))
+            for f in features
+        }
+        named = {f: table for f, table in tables.items() if not isinstance(f.encoder, Ordinal)}
+        for feature, known in zip(
+            named, self.training.source.collect([*named.values()]), strict=True
+        ):
+            tables[feature], self._levels[feature] = known.lazy(), level_names(feature, known)
+        for feature, table in tables.items():
+            key = feature.key
             names = {CODE: on_rows(prefix(feature.number) + CODE, key)}
             self.add_lookup(
                 Lookup(table.select(cell_of(key, 0), CODE), [key.probe(self.source, 0)], [names])

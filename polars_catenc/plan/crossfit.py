@@ -34,7 +34,8 @@ class Batch:
         self.fold_column = None if scheme == InSample() else fold_name(repeat)
         self.fold = u64(0) if self.fold_column is None else pl.col(self.fold_column)
         source, slots = training.source, training.request.slots
-        self.probes = [key.probe(source, slots[key]) + self.fold for key in keys]
+        level = Key.probe if source.streams else Key.identity
+        self.probes = [level(key, source, slots[key]) + self.fold for key in keys]
         self.names = [names_on_rows(formulas.outputs, key, repeat) for key in keys]
 
     def by_windows(self) -> pl.LazyFrame:

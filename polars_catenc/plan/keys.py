@@ -10,7 +10,8 @@ from polars_catenc.errors import SchemaError
 from polars_catenc.hashing import GOLDEN, digest, mix, u64
 from polars_catenc.plan.source import Source
 
-TEXT = (pl.String, pl.Categorical, pl.Enum)
+CODED = (pl.Categorical, pl.Enum)
+TEXT = (pl.String, *CODED)
 
 
 def level_type(dtype: pl.DataType) -> pl.DataType:
@@ -148,6 +149,14 @@ class Key:
             anything = trained == pl.Null or source.is_all_null(column)
             if family(given) != family(trained) and not anything:
                 raise mismatch(column, trained, given)
+
+    def identity(self, source: Source, slot: int) -> pl.Expr:
+        """A fingerprint that matches only among rows of `source`, and so can skip Enum's text."""
+        parts = [
+            source.column(column).to_physical() if source.schema[column] in CODED else part
+            for column, part in zip(self.columns, self.parts(source), strict=True)
+        ]
+        return fingerprint(parts, slot)
 
     def probe(self, source: Source, slot: int) -> pl.Expr:
         """The fingerprint of each row's level, null if the trained type cannot hold it (1.5)."""

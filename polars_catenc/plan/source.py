@@ -20,7 +20,7 @@ ROW = "row"
 # Files with fewer values than this are read once and encoded in memory, which is faster.
 SMALL_FILE = 5_000_000
 # Keys share a pipeline up to this many values, so that planning does not dominate small frames.
-_BATCH = 500_000
+_BATCH = 1_500_000
 MOST_PIPELINES = 16
 # Below this many values, the streaming engine takes longer to start than to finish.
 _TINY = 100_000
@@ -129,10 +129,10 @@ class Source:
     def _once(self) -> pl.LazyFrame:
         return self.frame.with_row_index(ROW).cache()
 
-    def batches(self, items: Sequence[T]) -> list[Sequence[T]]:
-        """Split keys into the groups that go through a pipeline together."""
+    def batches(self, items: Sequence[T], width: int = 3) -> list[Sequence[T]]:
+        """Split keys into groups that share a pipeline, in which a row has `width` values a key."""
         if self.height is not None and not self.streams:
-            size = _BATCH // max(self.height, 1)
+            size = _BATCH // max(self.height * width, 1)
         else:
             # Planning time multiplies with each chained call that branches.
             pipelines = 2 if "CACHE" in self._plan else MOST_PIPELINES
