@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from polars_catenc import namespace as namespace
 from polars_catenc.api import encode, fit, fit_encode
+from polars_catenc.auto import Share as Share  # a saved Auto may hold it
 from polars_catenc.encoders import (
     GLMM,
     WOE,

@@ -44,6 +44,7 @@ class Sample:
         )
         self.responses: Array = self._rows.select(self._targets).to_numpy().T
         """A row for each target or class, with NaN for a missing label."""
+        self.folds = self._rows["fold"].to_numpy()
         self.weights: Array = rows[WEIGHT].to_numpy() if self._weight else np.ones(rows.height)
 
     def _shuffled(self, position: pl.Expr) -> pl.Expr:

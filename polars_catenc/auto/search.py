@@ -1,12 +1,20 @@
-"""Looks for the pairs and triples of columns that predict what the columns alone do not."""
+"""Looks for the pairs and triples of columns that predict what the columns alone do not.
+
+Each is measured against two fits to the columns: their sum, and small trees. Most of what the sum
+misses a tree model learns unaided, and more features for it only add noise. So a combination must
+add to the trees, unless it adds so much to the sum that a linear model could not do without it.
+"""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import combinations, islice, takewhile
+from math import comb
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
+from polars_catenc.auto import trees
 from polars_catenc.auto.regression import Baseline, forward
 from polars_catenc.auto.sample import Array, Combination, Sample
 from polars_catenc.encoders.base import Formula
@@ -15,9 +23,11 @@ from polars_catenc.encoders.base import Formula
 _FALSE_ALARM = 0.05
 _PAIRS_SHARE = 2 / 3
 _SHORTLIST = 128
+_STRONG_GAIN = 0.03
+# Combinations that correlate more than this are one, as when two columns name the same thing.
+_SAME = 0.98
 # A round of selection ends when the next gain is below that of this many rows.
 _LEAST_GAIN = 4
-ROUNDS = 99
 
 
 class Trial(NamedTuple):
@@ -26,58 +36,106 @@ class Trial(NamedTuple):
     z: float
 
 
+class Verdict(NamedTuple):
+    trial: Trial
+    kept: bool
+    reason: str
+
+
+Trials = dict[frozenset[str], Trial]
+
+
 class Search:
-    """Tries at most `budget` combinations, each against a fit to its columns taken one by one."""
+    """`keys` are the columns, and any combinations, that are encoded in any case."""
 
-    def __init__(self, sample: Sample, formula: Formula, budget: int) -> None:
-        self._sample, self._formula, self._budget = sample, formula, budget
-        self._baseline = Baseline(sample)
-        self._bar = NormalDist().inv_cdf(1 - _FALSE_ALARM / max(budget, 1))
+    def __init__(self, sample: Sample, formula: Formula, keys: Sequence[Combination]) -> None:
+        self._sample, self._formula, self._sum = sample, formula, Baseline(sample)
+        self.given = [
+            trial
+            for names, values in self._values(keys)
+            for trial in _trials(self._sum, names, values)[0]
+        ]
+        self._over_sum: Trials = {}
+        self._over_trees: Trials = {}
         self._shortlist: dict[Trial, Array] = {}
-        self.tried: dict[frozenset[str], Trial] = {}
 
-    def alone(self, keys: Sequence[Combination]) -> list[Trial]:
-        return [trial for trial, _ in self._trials(keys)]
-
-    def interactions(self, given: Sequence[Trial], most: int) -> list[Trial]:
-        """The best `most` to add to the features `given`."""
-        order = [trial.columns[0] for trial in given if len(trial.columns) == 1]
-        strongest = [t.columns[0] for t in _best_first(given) if len(t.columns) == 1]
-        pairs = list(islice(_pairs(strongest), round(self._budget * _PAIRS_SHARE)))
-        if not pairs or not most:
+    def interactions(self, budget: int, most: int) -> list[Verdict]:
+        """Tries at most `budget` combinations. The `most` that it keeps at most come first."""
+        strongest = [t.columns[0] for t in _best_first(self.given) if len(t.columns) == 1]
+        named = {frozenset(trial.columns) for trial in self.given}
+        fresh = (pair for pair in _pairs(strongest) if pair not in named)
+        pairs = list(islice(fresh, round(budget * _PAIRS_SHARE)))
+        if not (pairs and most and self._sample.responses.size):
             return []
         columns = [column for column in strongest if any(column in pair for pair in pairs)]
-        known = [t.columns for t in given if len(t.columns) > 1 or t.columns[0] in columns]
-        for values in self._sample.values(self._formula, known):
-            self._baseline.add(values)
+        tests = 2 * min(budget, len(pairs) + comb(len(columns), 3))
+        self._bar = NormalDist().inv_cdf(1 - _FALSE_ALARM / tests)
+        self._fit([t.columns for t in self.given if len(t.columns) > 1 or t.columns[0] in columns])
 
-        def in_order(names: frozenset[str]) -> Combination:
-            return tuple(sorted(names, key=order.index))
-
-        self._try([*map(in_order, pairs)])
+        self._try(pairs)
         triples = dict.fromkeys(
             frozenset([*pair.columns, column])
-            for pair in _best_first(list(self.tried.values()))
+            for pair in _best_first(list(self._over_trees.values()))
             for column in columns
             if column not in pair.columns
         )
-        self._try([*map(in_order, islice(triples, self._budget - len(pairs)))])
-        return list(islice(self._rounds(), most))
+        self._try([triple for triple in triples if triple not in named][: budget - len(pairs)])
+        return self._verdicts(most)
 
-    def _trials(self, keys: Sequence[Combination]) -> Iterator[tuple[Trial, Array]]:
+    def _values(self, keys: Sequence[Combination]) -> Iterator[tuple[list[Combination], Array]]:
         names = iter(keys)
         for values in self._sample.values(self._formula, keys):
-            directions = self._baseline.directions(values)
-            for place, (gain, z) in enumerate(zip(*self._baseline.score(directions), strict=True)):
-                yield Trial(next(names), float(gain), float(z)), directions[:, place]
+            yield list(islice(names, values.shape[1])), values
 
-    def _try(self, keys: Sequence[Combination]) -> None:
-        for trial, direction in self._trials(keys):
-            self.tried[frozenset(trial.columns)] = trial
-            if trial.z > self._bar:
-                self._shortlist[trial] = direction.copy()
-            if len(self._shortlist) > _SHORTLIST:
-                del self._shortlist[_best_first(list(self._shortlist))[-1]]
+    def _fit(self, keys: Sequence[Combination]) -> None:
+        values = np.concatenate(list(self._sample.values(self._formula, keys)), axis=1)
+        self._sum.add(values)
+        self._trees = copy(self._sum)
+        self._trees.add(trees.predictions(self._sample, values))
+
+    def _try(self, candidates: Sequence[frozenset[str]]) -> None:
+        order = [trial.columns[0] for trial in self.given if len(trial.columns) == 1]
+        keys = [tuple(sorted(names, key=order.index)) for names in candidates]
+        for names, values in self._values(keys):
+            self._over_sum |= {
+                frozenset(t.columns): t for t in _trials(self._sum, names, values)[0]
+            }
+            trials, directions = _trials(self._trees, names, values)
+            for place, trial in enumerate(trials):
+                self._over_trees[frozenset(trial.columns)] = trial
+                if trial.z > self._bar:
+                    self._shortlist[trial] = directions[:, place].copy()
+                if len(self._shortlist) > _SHORTLIST:
+                    del self._shortlist[_best_first(list(self._shortlist))[-1]]
+
+    def _verdicts(self, most: int) -> list[Verdict]:
+        strong = [
+            trial
+            for trial in _best_first(list(self._over_sum.values()))
+            if trial.z > self._bar and _margin(trial, self._over_sum) >= _STRONG_GAIN
+        ]
+        wanted = {
+            trial.columns: Verdict(trial, True, "adds much to the sum of the columns")
+            for trial in strong[:_SHORTLIST]
+        }
+        for trial in self._rounds():
+            wanted.setdefault(trial.columns, Verdict(trial, True, "adds to trees on the columns"))
+        distinct = list(self._distinct(list(wanted)))
+        verdicts = {columns: wanted[columns] for columns in distinct[:most]}
+        for trial in _best_first(list(self._over_trees.values())):
+            reason = "within noise" if trial.z <= self._bar else "repeats others"
+            reason = "over max_interactions" if trial.columns in distinct else reason
+            verdicts.setdefault(trial.columns, Verdict(trial, False, reason))
+        return list(verdicts.values())
+
+    def _distinct(self, keys: Sequence[Combination]) -> Iterator[Combination]:
+        """Those whose values do not repeat an earlier one's."""
+        earlier: list[Array] = []
+        for names, values in self._values(keys):
+            for name, own in zip(names, self._sum.directions(values).swapaxes(0, 1), strict=True):
+                if all(np.vdot(own, other) <= _SAME * np.vdot(own, own) for other in earlier):
+                    earlier.append(own.copy())
+                    yield name
 
     def _rounds(self) -> Iterator[Trial]:
         """Forward selection, begun afresh on what is left.
@@ -86,18 +144,28 @@ class Search:
         effect. A triple that is only a weaker copy of one of its pairs gives none.
         """
         left, least = list(self._shortlist), _LEAST_GAIN / self._sample.responses.size
-        for _ in range(ROUNDS):
-            if not left:
-                return
+        while left:
             directions = np.stack([self._shortlist[trial] for trial in left], axis=1)
-            steps = forward(directions, self._baseline.residual)
+            steps = forward(directions, self._trees.residual)
             taken = [left[place] for place, _ in takewhile(lambda step: step[1] > least, steps)]
             yield from taken
-            left = [t for t in left if taken and t not in taken and self._beats_its_pairs(t)]
+            left = [
+                t for t in left if taken and t not in taken and _margin(t, self._over_trees) > 0
+            ]
 
-    def _beats_its_pairs(self, trial: Trial) -> bool:
-        pairs = (self.tried.get(frozenset(pair)) for pair in combinations(trial.columns, 2))
-        return all(pair is None or pair is trial or pair.gain < trial.gain for pair in pairs)
+
+def _trials(
+    baseline: Baseline, keys: Sequence[Combination], values: Array
+) -> tuple[list[Trial], Array]:
+    directions = baseline.directions(values)
+    gains, evidence = baseline.score(directions)
+    return list(map(Trial, keys, gains.tolist(), evidence.tolist())), directions
+
+
+def _margin(trial: Trial, tried: Trials) -> float:
+    """The gain beyond that of the best pair within it."""
+    pairs = (tried.get(frozenset(pair)) for pair in combinations(trial.columns, 2))
+    return trial.gain - max((p.gain for p in pairs if p and p is not trial), default=0.0)
 
 
 def _best_first(trials: Sequence[Trial]) -> list[Trial]:

@@ -46,15 +46,11 @@ def feature_plan(
 ) -> pl.LazyFrame:
     """A column for each fit and feature. Raises a `CatencError` if there can be none."""
     fits = data.fits(validation)
-    builders: list[tuple[int, SharedPlan | RefittedPlan]] = []
+    builders: list[tuple[int, Builder]] = []
     widths = np.zeros(len(fits), np.int64)
-    for first, served, encoder in _settled(data, contestant, fits):
-        _check_task(encoder, data)
-        if isinstance(encoder, Formula) and is_shareable(encoder, validation == "double"):
-            builders.append((first, SharedPlan(data, served, encoder)))
-        else:
-            builders.append((first, RefittedPlan(data, served, encoder)))
-        widths[first : first + len(served)] += builders[-1][1].width
+    for first, served, builder in _builders(data, contestant, fits):
+        builders.append((first, builder))
+        widths[first : first + served] += builder.width
     # Beside the plan's result, one fold at a time is copied twice for the model.
     values = data.frame.height * (widths.sum() + 2 * widths.max())
     limits.check(int(widths.max()), 8 * values + max(b.table_bytes for _, b in builders))
@@ -75,17 +71,26 @@ def feature_plan(
     return pl.concat(plans, how="horizontal")
 
 
-def _settled(
+def _builders(
     data: Dataset, contestant: Contestant, fits: Sequence[Fit]
-) -> Iterator[tuple[int, Sequence[Fit], Encoder]]:
-    """Each encoder, with the fits that it serves. `Auto` chooses anew from each fit's rows."""
+) -> Iterator[tuple[int, int, "Builder"]]:
+    """Each with the first fit that it serves, and how many. `Auto` chooses anew for each fit."""
     for encoder in contestant.encoders:
         if not isinstance(encoder, Chooser):
-            yield 0, fits, encoder
+            yield 0, len(fits), _builder(data, fits, encoder)
             continue
         for number, fit in enumerate(fits):
-            for chosen in encoder.choose(Source(data.frame[fit.rows]), data.options):
-                yield number, [fit], chosen
+            chosen = tuple(encoder.choose(Source(data.frame[fit.rows]), data.options))
+            yield from ((number, 1, _builder(data, [fit], each)) for each in chosen)
+            if kept := Contestant((encoder,)).replaced - Contestant(chosen).replaced:
+                yield number, 1, KeptPlan(data, sorted(kept))
+
+
+def _builder(data: Dataset, fits: Sequence[Fit], encoder: Encoder) -> "Builder":
+    _check_task(encoder, data)
+    if isinstance(encoder, Formula) and is_shareable(encoder, fits[0].inner is not None):
+        return SharedPlan(data, fits, encoder)
+    return RefittedPlan(data, fits, encoder)
 
 
 def _check_task(encoder: Encoder, data: Dataset) -> None:
@@ -142,3 +147,19 @@ class RefittedPlan:
                 values = self._encode(self._rows(new), fit_on=self._rows(rows[~held]))
                 parts.append(values.with_columns(row=pl.Series(new)))
         return pl.concat(parts).group_by("row").mean().sort("row").drop("row")
+
+
+class KeptPlan:
+    """The numeric columns that `Auto` leaves beside their encodings."""
+
+    table_bytes = 0
+
+    def __init__(self, data: Dataset, names: Sequence[str]) -> None:
+        self.kept = pl.DataFrame([data.frame.get_column(name) for name in names])
+        self.width = len(names)
+
+    def plans(self) -> list[tuple[pl.LazyFrame, Columns]]:
+        return [(self.kept.lazy(), [(0, name) for name in self.kept.columns])]
+
+
+Builder = SharedPlan | RefittedPlan | KeptPlan
