@@ -1,7 +1,10 @@
 """`python -m benchmarks.imputer_quality`: accuracy and calibration on the public datasets.
 
-Hides a fifth of one column at a time, and predicts it from all the other columns.
+Hides a fifth of one column at a time, and predicts it from all the other columns. In a small
+dataset this is repeated, as chance alone gives a few hundred rows a calibration error over 0.05.
 """
+
+import math
 
 import numpy as np
 import polars as pl
@@ -26,6 +29,8 @@ COLUMNS = {
 }
 SCORED_ROWS = 2_000
 """Accuracies are taken on this many of the hidden rows, since the neighbours are slow to find."""
+CALIBRATED_ROWS = 5_000
+"""Calibration is taken on at least this many."""
 
 
 def hide(frame, column, seed=0):
@@ -60,19 +65,24 @@ def calibration_error(probability, right):
     return np.abs(np.bincount(bins, probability - right)).sum() / len(right)
 
 
-def measure(frame, column, categorical):
-    masked, hidden = hide(frame, column)
-    truth, scored = frame[column].to_numpy(), hidden[:SCORED_ROWS]
-    imputed = catenc.impute(masked, column)
-    right = imputed[f"predicted_feature_{column}"].to_numpy() == truth
-    probability = imputed[f"feature_probability_{column}"].to_numpy()
-    peer, features = neighbours(masked, column, categorical)
-    return {
-        "most frequent": np.mean(truth[scored] == masked[column].drop_nulls().mode().min()),
-        "5 neighbours": np.mean(peer.predict(features[scored]) == truth[scored]),
-        "impute": right[scored].mean(),
-        "calibration error": calibration_error(probability[hidden], right[hidden]),
-    }
+def measure(frame, column, categorical, calibrated_rows=CALIBRATED_ROWS):
+    repeats = math.ceil(calibrated_rows / (frame[column].count() // 5))
+    truth, accuracies, answers = frame[column].to_numpy(), [], []
+    for seed in range(repeats):
+        masked, hidden = hide(frame, column, seed)
+        imputed, scored = catenc.impute(masked, column), hidden[: SCORED_ROWS // repeats]
+        right = imputed[f"predicted_feature_{column}"].to_numpy() == truth
+        answers.append([imputed[f"feature_probability_{column}"][hidden], right[hidden]])
+        peer, features = neighbours(masked, column, categorical)
+        accuracies.append(
+            {
+                "most frequent": np.mean(truth[scored] == masked[column].drop_nulls().mode().min()),
+                "5 neighbours": np.mean(peer.predict(features[scored]) == truth[scored]),
+                "impute": right[scored].mean(),
+            }
+        )
+    means = pl.DataFrame(accuracies).mean().row(0, named=True)
+    return means | {"calibration error": calibration_error(*np.hstack(answers))}
 
 
 def main():

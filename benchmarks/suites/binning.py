@@ -6,7 +6,6 @@ from optbinning import ContinuousOptimalBinning, OptimalBinning
 
 import polars_catenc as catenc
 from benchmarks.harness import compare, duration, report, seconds
-from polars_catenc.encoders.binned import BinnedWOE
 from polars_catenc.partitions import exhaustive
 from polars_catenc.synthetic import orders
 
@@ -68,7 +67,7 @@ def many_levels():
         '`optimal_bins(select="highest_p")`': search(select="highest_p"),
         "`optimal_bins` with covariates (heuristic)": search(covariates=["price", "channel"]),
         "`transform` to bins": lambda: binning.transform(frame),
-        "`BinnedWOE`, 5 folds": lambda: catenc.encode(frame, BinnedWOE("shop"), target="returned"),
+        "`BinnedWOE`, 5 folds": lambda: frame.catenc.binned_woe_encode("shop", target="returned"),
     }.items():
         report(f"{work}, 10,000 levels, 1,000,000 rows", duration(seconds(call, 0.5)))
 

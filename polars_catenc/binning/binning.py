@@ -115,6 +115,7 @@ def _unpack(content: dict[str, Any], tables: storage.Tables) -> Binning:
         groupings = tables[f"groupings-{slot}"]["bin"].to_numpy().reshape(-1, levels.height)
         members = tables[f"members-{slot}"].partition_by("bin")
         bins = Bins(
+            target=content["target"],
             levels=levels["level"],
             model=model,
             groupings=list(groupings),

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from polars_catenc.errors import CatencError, SchemaError, require_number
+from polars_catenc.errors import CatencError, SchemaError, require_extra, require_number
 from polars_catenc.partitions.models import Grouping, LinearModel, Score
-from polars_catenc.partitions.search import Search
 from polars_catenc.plan.keys import Key
 
 if TYPE_CHECKING:
@@ -50,6 +49,7 @@ class Bins:
     """
 
     column: str
+    target: str
     levels: pl.Series
     model: LinearModel
     groupings: Sequence[Grouping]
@@ -58,21 +58,6 @@ class Bins:
     ordered: bool
     alpha: float
     groups: Groups = field(default_factory=list)
-
-    @classmethod
-    def found(
-        cls,
-        column: str,
-        levels: pl.Series,
-        model: LinearModel,
-        search: Search,
-        ordered: bool,
-        alpha: float,
-    ) -> "Bins":
-        scores = pl.DataFrame(search.scores, list(Score._fields), orient="row").drop("loss")
-        bins = cls(column, levels, model, search.groupings, scores, search.exact, ordered, alpha)
-        bins.groups = bins.best(int(search.chosen.max()) + 1)
-        return bins
 
     @property
     def key(self) -> Key:
@@ -185,6 +170,7 @@ class Bins:
 
     def plot(self) -> "altair.HConcatChart":
         """The levels' means by bin, beside the p-value of each number of bins. Needs Altair."""
+        require_extra("altair", "plot")
         from polars_catenc.binning.plot import chart
 
         means = self.table().select("bin", bin_mean="adjusted_mean")
@@ -196,7 +182,8 @@ class Bins:
         tests = self.candidates.select("bins", "p_value", chosen=False)
         ours = {"bins": self.score.bins, "p_value": self.p_value, "chosen": True}
         tests = pl.concat([tests, pl.DataFrame([ours])])
-        return chart(self.headline(), levels, tests, self.alpha, self.model.has_covariates)
+        measure = f"mean of {self.target}" + " at average covariates" * self.model.has_covariates
+        return chart(self.headline(), measure, levels, tests, self.alpha)
 
     def headline(self) -> str:
         how = "exact search" if self.exact else "heuristic search"
@@ -227,10 +214,10 @@ def _name(level: Any) -> str:
 
 
 def _label(group: Sequence[Any]) -> str:
-    names = [_name(level) for level in group[:_NAMED_LEVELS]]
+    """The last level is always named: it ends a run of ordered ones, or is the missing one."""
     if len(group) > _NAMED_LEVELS:
-        names[-1] = f"{len(group) - _NAMED_LEVELS + 1:,} more"
-    return " | ".join(names)
+        group = [*group[:2], f"{len(group) - 3:,} more", group[-1]]
+    return " | ".join(map(_name, group))
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

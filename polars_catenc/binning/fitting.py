@@ -10,7 +10,7 @@ from polars_catenc.binning.bins import Bins
 from polars_catenc.binning.request import BinRequest
 from polars_catenc.binning.sums import Sums
 from polars_catenc.errors import DataError
-from polars_catenc.partitions.models import Floats, LinearModel
+from polars_catenc.partitions.models import Floats, LinearModel, Score
 from polars_catenc.partitions.search import search
 from polars_catenc.plan.keys import TEXT
 from polars_catenc.plan.source import Source
@@ -24,6 +24,7 @@ _COLLINEAR = 1e-10
 def fit_bins(source: Source, request: BinRequest, *, listed: bool = True) -> Binning:
     """Unless `listed`, the search stops as soon as it has chosen."""
     models, found = _Models(Sums(source, request)), []
+    options, target = request.options, str(request.outcome.column)
     for column in request.keys:
         levels, model = models.of(column)
         in_order = levels.count() if column in request.ordered else 0
@@ -39,10 +40,21 @@ def fit_bins(source: Source, request: BinRequest, *, listed: bool = True) -> Bin
                 "Leave the column out, or use fewer covariates."
             )
         at_least = len(levels) if len(levels) <= _ALL_LISTED else _FEW_LISTED
-        result = search(model, request.options, in_order, at_least if listed else 1)
-        found.append(Bins.found(column, levels, model, result, in_order > 0, request.options.alpha))
-    options = request.options
-    return Binning(str(request.outcome.column), found, options.unseen, options.missing)
+        result = search(model, options, in_order, at_least if listed else 1)
+        bins = Bins(
+            column,
+            target,
+            levels,
+            model,
+            result.groupings,
+            candidates=pl.DataFrame(result.scores, list(Score._fields), orient="row").drop("loss"),
+            exact=result.exact,
+            ordered=in_order > 0,
+            alpha=options.alpha,
+        )
+        bins.groups = bins.best(int(result.chosen.max()) + 1)
+        found.append(bins)
+    return Binning(target, found, options.unseen, options.missing)
 
 
 class _Models:

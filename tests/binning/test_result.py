@@ -8,7 +8,6 @@ import vl_convert
 from polars.testing import assert_frame_equal
 
 import polars_catenc as catenc
-from polars_catenc.binning import load_bins
 from tests.binning.reference import sample
 
 Y = [1.0, 2.0, 2.0, 3.0, 18.0, 19.0]
@@ -70,8 +69,14 @@ def test_keys_match_by_value():
 def test_any_type_of_level_saves_and_applies(levels, tmp_path):
     train = TRAIN.with_columns(x=levels.gather([0, 0, 1, 1, 2, 2]))
     catenc.optimal_bins(train, "x", target="y").save(tmp_path / "bins")
-    found = load_bins(tmp_path / "bins").transform(train, labels=False)
+    found = catenc.load_bins(tmp_path / "bins").transform(train, labels=False)
     assert found["x"].to_list() == [0, 0, 0, 0, 1, 1]
+
+
+def test_a_long_label_names_both_ends():
+    train = pl.select(x=pl.int_range(24) // 2, y=pl.int_range(24) % 2 + pl.int_range(24) // 16 * 9)
+    found = catenc.bin_levels(train, "x", target="y", ordered=True)["x"]
+    assert found.unique().sort().to_list() == ["0 | 1 | 5 more | 7", "8 | 9 | 10 | 11"]
 
 
 def test_bins_never_share_a_label():
@@ -153,7 +158,7 @@ def test_saving_keeps_everything(tmp_path, options):
     binning = catenc.optimal_bins(frame, ["x", "c"], target="b", unseen="null", **options)
     binning["x"].groups = [[4, 0], [1, 2, 3, 7]]
     binning.save(tmp_path / "bins")
-    loaded = load_bins(tmp_path / "bins")
+    loaded = catenc.load_bins(tmp_path / "bins")
     assert_frame_equal(loaded.summary(), binning.summary())
     assert_frame_equal(loaded.transform(sample(9)), binning.transform(sample(9)))
     assert_frame_equal(loaded["x"].candidates, binning["x"].candidates)
@@ -162,7 +167,7 @@ def test_saving_keeps_everything(tmp_path, options):
         catenc.load(tmp_path / "bins")
     (tmp_path / "bins").write_bytes((tmp_path / "bins").read_bytes()[:-40])
     with pytest.raises(catenc.FormatError, match="truncated"):
-        load_bins(tmp_path / "bins")
+        catenc.load_bins(tmp_path / "bins")
 
 
 def test_plot_renders_levels_as_text():
@@ -173,10 +178,10 @@ def test_plot_renders_levels_as_text():
     assert "&lt;script&gt;" in picture
     assert "<script>" not in picture
     assert "3 levels in 2 bins" in picture
+    assert "mean of y" in picture
 
 
 def test_plot_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "altair", None)
-    monkeypatch.delitem(sys.modules, "polars_catenc.binning.plot", raising=False)
-    with pytest.raises(ImportError, match=r"polars-catenc\[plot\]"):
+    with pytest.raises(ImportError, match="'plot' extra"):
         catenc.optimal_bins(TRAIN, target="y")["x"].plot()

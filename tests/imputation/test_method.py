@@ -109,7 +109,7 @@ def test_a_random_label_gets_no_confidence():
 @pytest.mark.parametrize(("name", "column"), [("telecom", "Contract"), ("adult", "relationship")])
 def test_real_data_beside_nearest_neighbours(name, column):
     frame, entry = datasets.load(name)
-    figures = measure(frame.head(6_000), column, entry["categorical"])
+    figures = measure(frame.head(6_000), column, entry["categorical"], calibrated_rows=1_000)
     assert figures["impute"] >= figures["5 neighbours"]
     assert figures["impute"] > figures["most frequent"] + 0.1
     assert figures["calibration error"] < 0.05
