@@ -32,7 +32,9 @@ def false_splits(test, simulations=200):
     splits = 0
     for seed in range(simulations):
         random = np.random.default_rng(seed)
-        frame = pl.DataFrame({"x": random.integers(0, 1_000, 3_000), "y": random.random(3_000) < 0.5})
+        frame = pl.DataFrame(
+            {"x": random.integers(0, 1_000, 3_000), "y": random.random(3_000) < 0.5}
+        )
         splits += catenc.bin_levels(frame, "x", target="y", test=test)["x"].n_unique() > 1
     print(f"test={test!r} split noise in 1,000 small levels {splits} times in {simulations}.")
 

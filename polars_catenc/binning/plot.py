@@ -35,7 +35,9 @@ def _means(levels: pl.DataFrame, measure: str) -> alt.LayerChart | alt.FacetChar
             scale=alt.Scale(zero=False, nice=False, padding=14),
             axis=alt.Axis(tickCount=6),
         ),
-        size=alt.Size("rows:Q", scale=alt.Scale(range=[20, 220], zero=False), legend=alt.Legend(tickCount=3)),
+        size=alt.Size(
+            "rows:Q", scale=alt.Scale(range=[20, 220], zero=False), legend=alt.Legend(tickCount=3)
+        ),
         tooltip=["level:N", "bin:N", "rows:Q", "mean:Q", "adjusted_mean:Q"],
     )
     lines = base.mark_tick(thickness=2, size=16).encode(x="bin_mean:Q")

@@ -1,9 +1,10 @@
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, Self
 
 from polars_catenc.encoders import Target
 from polars_catenc.encoders.base import Coding, Encoder, Formula
+from polars_catenc.errors import CatencError
 from polars_catenc.estimators.encoding import EncodingTransformer
 from polars_catenc.estimators.folding import Folds, Job, read_folds
 from polars_catenc.estimators.rows import Rows
@@ -54,6 +55,18 @@ class CatEncoder(EncodingTransformer):
         self.positive = positive
         self.classes = classes
 
+    def set_params(self, **params: Any) -> Self:
+        """Also takes `encoders__<option>`, for each encoder with that option, as in a search."""
+        nested = {n: params.pop(n) for n in list(params) if n.startswith("encoders__")}
+        super().set_params(**params)
+        for name, value in nested.items():
+            self.encoders = _with_option(self._encoders, name.removeprefix("encoders__"), value)
+        return self
+
+    @property
+    def _encoders(self) -> Sequence[Encoder]:
+        return as_encoders(Target() if self.encoders is None else self.encoders)
+
     def _folds(self, rows: Rows) -> Folds:
         return read_folds(self.folds, rows)
 
@@ -62,7 +75,7 @@ class CatEncoder(EncodingTransformer):
             replace(encoder, columns=categorical or features)
             if encoder.columns is None
             else encoder
-            for encoder in as_encoders(Target() if self.encoders is None else self.encoders)
+            for encoder in self._encoders
         ]
         return Job(encoders, self.seed, self.positive, self.classes)
 
@@ -73,3 +86,12 @@ class CatEncoder(EncodingTransformer):
             isinstance(e, Coding | Formula) and not is_supervised(e) for e in listed
         )
         return tags
+
+
+def _with_option(encoders: Sequence[Encoder], option: str, value: Any) -> list[Encoder]:
+    def takes(encoder: Encoder) -> bool:
+        return any(field.name == option for field in fields(encoder))
+
+    if not any(map(takes, encoders)):
+        raise CatencError(f"Invalid parameter {option!r}: none of {list(encoders)} takes it.")
+    return [replace(e, **{option: value}) if takes(e) else e for e in encoders]

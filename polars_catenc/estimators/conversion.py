@@ -32,9 +32,14 @@ def as_table(X: Any) -> Any:
         return X.collect()
     if isinstance(X, pl.DataFrame) or is_pandas(X):
         return X
-    if isinstance(X, list | tuple):
-        X = np.array(X, dtype=object)  # or numbers beside text would become text
-    return check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0, input_name="X")
+    return check_array(
+        unlisted(X), dtype=None, ensure_all_finite=False, ensure_min_samples=0, input_name="X"
+    )
+
+
+def unlisted(values: Any) -> Any:
+    """A list as an array of objects. NumPy would turn a number or a NaN beside text into text."""
+    return np.array(values, dtype=object) if isinstance(values, list | tuple) else values
 
 
 def columns_of(table: Any) -> list[Any]:
@@ -54,13 +59,13 @@ def to_series(name: str, column: Any) -> pl.Series:
         return column.alias(name)
     if is_pandas(column, "Series"):
         return _from_pandas(name, column)
-    values = np.array(column, dtype=object) if isinstance(column, list) else np.asarray(column)
+    values = np.asarray(unlisted(column))
     if values.ndim != 1:
         raise SchemaError(f"{name} must be one column, but has the shape {values.shape}.")
     if values.dtype.kind == "c":
         raise SchemaError(f"Complex data not supported. Convert the column {name!r}.")
     if values.dtype.kind in "OUT":
-        return _from_objects(name, values.tolist())
+        return _from_objects(name, values)
     if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] in ("h", "m", "s"):
         values = values.astype(f"{values.dtype.kind}8[ms]")  # Polars' coarsest unit
     # A copy, since Polars would share the memory and the caller may write to it later.
@@ -83,10 +88,18 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     return to_series(name, column.to_numpy(dtype=object))
 
 
-def _from_objects(name: str, values: list[Any]) -> pl.Series:
-    if values and isinstance(values[0], str):
-        with suppress(TypeError, ValueError):  # a NaN or a number among the text
-            return pl.Series(name, values, pl.String)
+def _from_objects(name: str, objects: Array) -> pl.Series:
+    if any(isinstance(value, str) for value in objects[:100]):
+        # Text, with or without NaN for what is missing, needs no loop in Python.
+        with suppress(TypeError, ValueError):
+            return pl.Series(name, objects.tolist(), pl.String)
+        with suppress(TypeError, ValueError):
+            with_nulls = np.where(objects != objects, np.array(None), objects)
+            return pl.Series(name, with_nulls.tolist(), pl.String)
+    return _from_values(name, objects.tolist())
+
+
+def _from_values(name: str, values: list[Any]) -> pl.Series:
     kinds = set(map(type, values))
     if kinds == {float}:
         return to_series(name, np.array(values))
@@ -95,10 +108,28 @@ def _from_objects(name: str, values: list[Any]) -> pl.Series:
     if marks or floats:
         values = [None if type(v) in marks or (type(v) in floats and v != v) else v for v in values]
     kinds = set(map(type, values)) - {type(None)}
+    if kinds == {dict}:
+        return _from_dicts(name, values)
+    if kinds and kinds <= {list, tuple, np.ndarray}:
+        lists = [None if value is None else list(value) for value in values]
+        items = _from_values(name, [item for value in lists for item in value or ()])
+        return pl.Series(name, lists, pl.List(items.dtype), strict=False)
     if len(kinds) > 1 or any(issubclass(kind, np.generic) for kind in kinds):
         plain = _common_type(name, kinds)
         values = [None if value is None else plain(value) for value in values]
     return pl.Series(name, values)
+
+
+def _from_dicts(name: str, dicts: list[Any]) -> pl.Series:
+    """A map, so that new rows may have other keys. Values of several types make a struct."""
+    keys = _from_values(name, [key for row in dicts for key in row or ()])
+    if keys.is_empty():
+        return pl.Series(name, [None] * len(dicts))
+    try:
+        values = _from_values(name, [value for row in dicts if row for value in row.values()])
+    except MixedTypesError:
+        return pl.Series(name, dicts, strict=False)
+    return pl.Series(name, dicts, pl.Map(keys.dtype, values.dtype), strict=False)
 
 
 def _common_type(name: str, kinds: set[type]) -> Callable[[Any], Any]:
@@ -125,16 +156,21 @@ def subset(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
 
 
 def to_array(frame: pl.DataFrame) -> Array:
-    if not any(dtype.is_temporal() for dtype in frame.dtypes):
+    if not any(dtype.is_temporal() or dtype.is_nested() for dtype in frame.dtypes):
         return frame.to_numpy(writable=True)
     # Polars would turn dates into numbers, in a unit that nobody chose.
-    return np.column_stack([column.to_numpy().astype(object) for column in frame])
+    return np.column_stack([_to_values(column).astype(object) for column in frame])
+
+
+def _to_values(column: pl.Series) -> Array:
+    """One entry for each row. Polars would spread a struct or an array over a second axis."""
+    return np.fromiter(column.to_list(), object) if column.dtype.is_nested() else column.to_numpy()
 
 
 def to_pandas(frame: pl.DataFrame, table: Any, untouched: dict[str, Any]) -> Any:
     """A frame with the index of `table`. `untouched` pandas columns keep their own types."""
     columns = {
-        c.name: untouched[c.name].array if c.name in untouched else c.to_numpy() for c in frame
+        c.name: untouched[c.name].array if c.name in untouched else _to_values(c) for c in frame
     }
     index = table.index if is_pandas(table) else None
     return import_module("pandas").DataFrame(columns, index=index)

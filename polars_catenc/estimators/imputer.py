@@ -1,5 +1,7 @@
 from typing import Any, Self
 
+import numpy as np
+
 from polars_catenc.encoders.base import Columns
 from polars_catenc.estimators.base import TableTransformer
 from polars_catenc.estimators.conversion import as_table, categorical_columns, is_pandas
@@ -68,7 +70,7 @@ class CategoricalImputer(TableTransformer):
         if is_pandas(output) and is_pandas(X):
             for name in set(self.imputer_.references) & set(X.columns):
                 filled = name if self.in_place else f"predicted_feature_{name}"
-                output[filled] = _keep_category(output[filled], X[name])
+                output[filled] = _keep_type(output[filled], X[name])
         return output
 
     def _rename(self, output: str, renamed: dict[str, str]) -> str:
@@ -84,9 +86,11 @@ class CategoricalImputer(TableTransformer):
         return tags
 
 
-def _keep_category(filled: Any, original: Any) -> Any:
-    """A pandas category stays one, and gains any label that it lacked."""
-    if original.dtype.name != "category":
+def _keep_type(filled: Any, original: Any) -> Any:
+    """One of pandas' own types stays, and a category gains any label that it lacked."""
+    if isinstance(original.dtype, np.dtype):
         return filled
+    if original.dtype.name != "category":
+        return filled.astype(original.dtype) if original.count() else filled
     lacking = filled[~filled.isin(original.cat.categories)].unique()
     return filled.astype(original.cat.add_categories(sorted(lacking)).dtype)

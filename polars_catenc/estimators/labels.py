@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 from sklearn.utils import assert_all_finite, column_or_1d
 
 from polars_catenc.errors import CatencError, DataError
-from polars_catenc.estimators.conversion import Array, to_series
+from polars_catenc.estimators.conversion import Array, to_series, unlisted
 from polars_catenc.plan.keys import TEXT
 
 
@@ -18,8 +17,7 @@ def require_target(estimator: object, y: Any) -> None:
 
 
 def _column(y: Any) -> pl.Series:
-    if isinstance(y, list | tuple):
-        y = np.array(y, dtype=object)  # or a NaN among text would become a class
+    y = unlisted(y)
     if not isinstance(y, pl.Series) and getattr(y, "ndim", None) != 1:
         y = column_or_1d(y, warn=True)
     column = to_series("y", y)

@@ -14,6 +14,7 @@ from polars_catenc.estimators.conversion import (
     is_pandas,
     subset,
     to_series,
+    unlisted,
 )
 
 
@@ -89,7 +90,7 @@ def _targets(y: Any) -> list[tuple[str, Any]]:
         return list(zip(map(str, y.columns), columns_of(y), strict=True))
     if isinstance(y, pl.Series) or is_pandas(y, "Series"):
         return [("y", y)]
-    y = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    y = np.asarray(unlisted(y))
     if y.ndim < 2:
         return [("y", y)]
     return [(f"y{i}", column) for i, column in enumerate(columns_of(as_table(y)))]

@@ -44,7 +44,8 @@ def fill(
     if after is not None:
         rows = rows.join(after, how="cross", maintain_order="left_right")
         waits = after.collect_schema().names()
-    answers, outputs = {}, {name: source.column(name) for name in source.schema}
+    answers: dict[str, pl.Expr] = {}
+    outputs = {name: source.column(name) for name in source.schema}
     for name, references in task.references.items():
         dtype = source.frame.select(columns[name]).collect_schema().dtypes()[0]
         inputs = pl.struct(present(columns[name], dtype), *(columns[r] for r in references), *waits)

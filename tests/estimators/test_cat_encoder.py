@@ -167,6 +167,19 @@ def test_a_search_over_a_column_transformer(shop):
     ]
 
 
+def test_a_search_over_the_options_of_encoders(shop):
+    encoders = [catenc.Count("city"), catenc.MEstimate(cs.matches("shop"))]
+    model = make_pipeline(CatEncoder(encoders), LogisticRegression(max_iter=500))
+    search = model_selection.GridSearchCV(
+        model, {"catencoder__encoders__m": [0, 50]}, cv=2, scoring="neg_log_loss"
+    ).fit(*shop)
+    assert search.best_estimator_[0].encoders[1].m == search.best_params_["catencoder__encoders__m"]
+    assert len(set(search.cv_results_["mean_test_score"])) == 2
+    assert encoders[1].m == 1
+    with pytest.raises(ValueError, match="Invalid parameter 'smoothing'"):
+        model.set_params(catencoder__encoders__smoothing=1)
+
+
 def test_a_pipeline_routes_weights_and_groups(shop):
     X, y = shop
     metadata = {"sample_weight": np.arange(300), "groups": np.arange(300) // 10}

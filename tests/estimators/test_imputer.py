@@ -36,6 +36,26 @@ def test_a_pandas_category_stays_one_and_gains_the_label():
     pd.testing.assert_frame_equal(imputer.transform(new), expected)
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.array([1, 2, None], "Int8"),
+        [["p"], ["q", "r"], None],
+        [{"n": 1, "s": "p"}, {"n": 2, "s": "q"}, None],
+        [{"p": 1}, {"q": 2}, None],
+    ],
+)
+def test_pandas_labels_keep_their_type_and_new_dicts_may_have_other_keys(labels):
+    train = pd.DataFrame({"words": [{"a": 1}, {"b": 2}, {"b": 2}], "c": labels})
+    imputer = CategoricalImputer("c", in_place=True).fit(train)
+    assert imputer.transform(train)[2, 1] == labels[1]
+    new = train.assign(words=[{}, None, {"b": 2, "unseen": 0.5}])
+    filled = imputer.set_output(transform="pandas").transform(new)
+    assert filled["c"].tolist() == [labels[0], labels[1], labels[1]]
+    assert filled["c"].dtype == train["c"].dtype
+    assert imputer.transform(train[:1].assign(words=[{}]))["c"].tolist() == [labels[0]]
+
+
 def test_it_leads_a_pipeline():
     model = make_pipeline(CategoricalImputer(in_place=True), CatEncoder(), LogisticRegression())
     assert model.fit(pl.concat([X] * 10), [1, 0, 1] * 10).predict(X).tolist() == [1, 0, 1]

@@ -53,6 +53,15 @@ TEXT, NUMBERS = pl.Series("x", ["b", None, "é"]), pl.Series("x", [2, None, 1])
         ([2, None, 1.0], NUMBERS.cast(pl.Float64)),
         (np.array([2, np.nan, 1], dtype=">f8"), NUMBERS.cast(pl.Float64)),
         ([True, None, np.False_], pl.Series("x", [True, None, False])),
+        ([None, "b", np.nan], pl.Series("x", [None, "b", None])),
+        (pd.Series([[1], None, (0.5, 2)]), pl.Series("x", [[1.0], None, [0.5, 2.0]])),
+        (pd.Series([np.array([1, 2]), np.nan, []]), pl.Series("x", [[1, 2], None, []])),
+        (pd.Series([[np.array([1, 2])], None]), pl.Series("x", [[[1, 2]], None])),
+        (
+            pd.Series([{"a": 1}, {}, None, {"b": 0.5}]),
+            pl.Series("x", [{"a": 1.0}, {}, None, {"b": 0.5}], pl.Map(pl.String, pl.Float64)),
+        ),
+        (pd.Series([{"a": 1, "b": "p"}]), pl.Series("x", [{"a": 1, "b": "p"}])),
         ([None, np.nan], pl.Series("x", [None, None])),
         ([date(2025, 1, 1), pd.NaT], pl.Series("x", [date(2025, 1, 1), None])),
         (
