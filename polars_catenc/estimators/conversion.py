@@ -145,9 +145,12 @@ def _common_type(name: str, kinds: set[type]) -> Callable[[Any], Any]:
 
 def categorical_columns(table: Any, frame: pl.DataFrame) -> list[str]:
     """Those whose type says so. Only pandas can say it of numbers."""
-    declared = [is_pandas(c, "Series") and c.dtype.name == "category" for c in columns_of(table)]
-    pairs = zip(frame.schema.items(), declared, strict=True)
-    return [name for (name, dtype), category in pairs if category or dtype in TEXT]
+    given = table.dtypes if is_pandas(table) else frame.dtypes
+    return [
+        column.name
+        for column, dtype in zip(frame, given, strict=True)
+        if column.dtype in TEXT or is_pandas(dtype, "CategoricalDtype")
+    ]
 
 
 def subset(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:

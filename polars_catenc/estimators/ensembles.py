@@ -1,5 +1,6 @@
 """Ensembles whose members each train on their own draw from the levels' posteriors."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import Any, Literal, Self
@@ -37,7 +38,7 @@ Voting = Literal["hard", "soft"]
 Features = Literal["auto"] | Sequence[str] | Sequence[int] | Sequence[bool]
 
 
-class _Ensemble(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
+class _Ensemble(MetaEstimatorMixin, TableEstimator, ABC):  # type: ignore[misc]
     def __init__(
         self,
         estimator: Any,
@@ -53,9 +54,9 @@ class _Ensemble(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.seed = seed
 
+    @abstractmethod
     def _read_target(self, y: Any, encoder: BayesianTargetEncoder) -> tuple[Array, Array]:
         """The target as the encoder takes it, and as the members do."""
-        raise NotImplementedError
 
     def fit(
         self,

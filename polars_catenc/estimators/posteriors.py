@@ -1,6 +1,7 @@
 """Each training row's posterior, worked out once, from which any number of members draw."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -41,9 +42,8 @@ class Draws:
 
     def __init__(self, fitted: FittedEncoder, X: pl.DataFrame, encoded: pl.DataFrame) -> None:
         request, source = fitted.state.request, Source(X)
-        formula = request.encoders[0]
-        assert isinstance(formula, Posterior)
-        self._formula = formula.for_target(request.targets[0].kind)
+        formula = cast(Posterior, request.encoders[0])
+        self._formula = cast(Bayesian, formula.for_target(request.targets[0].kind))
         self._seed = request.seed
         self._means = [f"mean {i}" for i in range(len(request.targets[0].responses))]
         tables, self._cells, start = [], [], 0
@@ -62,7 +62,6 @@ class Draws:
 
     def of(self, member: int) -> Array:
         """A row for each training row, laid out as `posterior_means`."""
-        assert isinstance(self._formula, Bayesian)
         sampler = Sampler(self._table.lazy(), pl.col(_IDENTITY), repr((self._seed, member)))
         draws = self._formula.draw(sampler, [*map(pl.col, self._means)], pl.col(_CONCENTRATION))
         table = sampler.frame.select(
