@@ -34,17 +34,12 @@ def run():
         if not bayte_shim.INSTALLED:
             continue
         for container, X, y in containers(rows, FEW_LEVELS):
-            means, draws = (BayesianTargetEncoder("bernoulli", sample) for sample in (False, True))
-            compare(
-                f"`BayesianTargetEncoder`, {rows:,} rows × 2 (10 and 50 levels), {container}",
-                {
-                    "means": partial(means.fit_transform, X, y),
-                    "draws": partial(draws.fit_transform, X, y),
-                },
-                {
-                    "bayte (means, in-sample)": partial(
-                        bayte_shim.bayte_encoder("bernoulli").fit_transform, X, y
-                    )
-                },
-                budget / 2,
-            )
+            for name, sample in {"means": False, "draws": True}.items():
+                ours = BayesianTargetEncoder("bernoulli", sample)
+                theirs = bayte_shim.bayte_encoder("bernoulli", sample=sample)
+                compare(
+                    f"`BayesianTargetEncoder`, {name}, {rows:,} rows × 2, {container}",
+                    {"": partial(ours.fit_transform, X, y)},
+                    {"bayte (in-sample)": partial(theirs.fit_transform, X, y)},
+                    budget / 2,
+                )
