@@ -44,7 +44,8 @@ with tempfile.TemporaryDirectory() as folder:
         orders(ROWS // 10, LEVELS, seed=1)
     )
     leaky = train.catenc.target_encode(target="returned", folds=None)
-    print(
-        f"Held-out AUC, out of fold (the default): {held_out_auc(pl.scan_parquet(output), test):.3f}"
-    )
-    print(f"Held-out AUC, in-sample (leaks):         {held_out_auc(leaky, test):.3f}")
+    for name, encoded in {
+        "out of fold": pl.scan_parquet(output),
+        "in sample (leaks)": leaky,
+    }.items():
+        print(f"Held-out AUC {held_out_auc(encoded, test):.3f} when encoded {name}")

@@ -98,6 +98,7 @@ __all__ = [
 ]
 
 # These need NumPy and more, so they load on first use.
+_SUBMODULES = ("cluster", "estimators", "synthetic")
 _MODULES = {
     "Auto": "auto",
     "Binning": "binning",
@@ -117,8 +118,12 @@ _MODULES = {
 }
 
 
+def __dir__() -> list[str]:
+    return [*__all__, *_MODULES, *_SUBMODULES]
+
+
 def __getattr__(name: str) -> object:
-    if name in ("cluster", "estimators", "synthetic"):
+    if name in _SUBMODULES:
         return import_module(f"{__name__}.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -74,6 +74,8 @@ def encode(
         return source.like(
             frame, Builder(Training(source, resolve(source, encoders, options))).plan()
         )
+    if isinstance(fit_on, FittedEncoder):
+        raise TypeError("fit_on takes the training rows. For a fitted encoder, call its transform.")
     past = Source(fit_on)
     request = resolve(past, encoders, options, serving=True)
     if isinstance(frame, pl.DataFrame) and not isinstance(folds, PointInTime):

@@ -14,7 +14,7 @@ PACKAGE = ROOT / "polars_catenc"
 
 
 def test_the_api_page_names_everything():
-    public = [*dir(catenc.namespace.CatencNamespace), *catenc.__all__, *catenc._MODULES]
+    public = [*dir(catenc.namespace.CatencNamespace), *dir(catenc)]
     page = (ROOT / "docs" / "api.md").read_text()
     assert [name for name in public if name[0] != "_" and f"`{name}`" not in page] == []
 

@@ -48,6 +48,8 @@ class FittedEncoder:
 
     def transform_row(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Encode one row, as `transform` would. The first call builds the dictionaries."""
+        if not isinstance(row, Mapping):
+            raise TypeError(f"A row is a dict from column to value, not a {type(row).__name__}.")
         return self._row_encoder(row)
 
     def output_columns(self, columns: Sequence[str]) -> list[str]:

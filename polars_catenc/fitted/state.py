@@ -56,7 +56,7 @@ class State:
         }
         largest = max((statistics[place].height for place in coded), default=0)
         tables |= zip(coded, collect(list(coded.values()), largest), strict=True)
-        unseen |= dict.fromkeys(coded, {CODE: None})
+        unseen |= {place: {CODE: None} for place in coded}
         return cls(request, constants, tables, unseen)
 
     def statistics(self, place: Place) -> pl.DataFrame:

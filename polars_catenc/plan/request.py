@@ -125,6 +125,11 @@ def resolve(
 ) -> Request:
     """With `serving`, only new rows are encoded, so that the training rows need no folds."""
     target, folds, seed, weight, positive, classes = options
+    for role, given in (("target", target), ("weight", weight)):
+        if isinstance(given, pl.Expr) or hasattr(given, "dtype"):
+            raise CatencError(
+                f"{role} is the name of a column, not its values. Add them with with_columns first."
+            )
     schema, scheme = source.schema, as_scheme(folds)
     listed = [
         chosen

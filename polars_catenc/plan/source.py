@@ -43,8 +43,9 @@ class Source:
 
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
         if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+            library = type(frame).__module__.partition(".")[0]
             raise TypeError(
-                f"Expected a Polars DataFrame or LazyFrame, not {type(frame).__name__}. "
+                f"Expected a Polars DataFrame or LazyFrame, not {library}.{type(frame).__name__}. "
                 "Convert it with pl.DataFrame(...) or pl.from_pandas(...)."
             )
         self.original = frame

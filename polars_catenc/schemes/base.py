@@ -6,12 +6,23 @@ from typing import ClassVar
 
 import polars as pl
 
+from polars_catenc.errors import CatencError, require_number
+
+_MOST_REPEATS = 100
+
 
 @dataclass(frozen=True)
 class Scheme:
     """Decides which rows' statistics a training row may see."""
 
     repeats: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        require_number("repeats", self.repeats, least=1, whole=True)
+        if self.repeats > _MOST_REPEATS:
+            raise CatencError(
+                f"repeats is at most {_MOST_REPEATS}, not {self.repeats}: each is a whole encoding."
+            )
 
     @property
     def columns(self) -> tuple[str, ...]:

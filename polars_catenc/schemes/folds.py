@@ -37,7 +37,7 @@ class KFold(OutOfFold):
 
     def __post_init__(self) -> None:
         require_number("The number of folds", self.n, least=2, whole=True)
-        require_number("repeats", self.repeats, least=1, whole=True)
+        super().__post_init__()
         if not isinstance(self.group, str | None) or not isinstance(self.stratify, str | bool):
             raise CatencError("KFold's group is a column name, and its stratify a name or True.")
 

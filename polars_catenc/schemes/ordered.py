@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_catenc.errors import require_number
 from polars_catenc.hashing import scramble
 from polars_catenc.schemes.base import Timeline
 
@@ -20,9 +19,6 @@ class Ordered(Timeline):
     """
 
     repeats: int = 1  # type: ignore[misc]
-
-    def __post_init__(self) -> None:
-        require_number("repeats", self.repeats, least=1, whole=True)
 
     def rank(self, position: pl.Expr, seed: int, repeat: int) -> pl.Expr:
         return scramble(position, "order", seed, repeat)

@@ -100,3 +100,19 @@ def test_methods_have_real_signatures_and_docstrings():
         assert f"\n{name}\n" in method.__doc__
     with pytest.raises(TypeError, match="no option 'smooth'"):
         method(target="y", smooth=3)
+
+
+def test_the_wrong_kind_of_argument_is_named():
+    frame = pl.DataFrame({"x": ["a", "b"], "y": [0, 1]})
+    fitted = catenc.fit(frame, catenc.Target(), target="y")
+    for values in (pl.col("y"), frame["y"], frame["y"].to_numpy()):
+        with pytest.raises(catenc.CatencError, match="target is the name of a column"):
+            frame.catenc.target_encode(target=values)
+    with pytest.raises(TypeError, match=r"not pandas\.DataFrame"):
+        fitted.transform(frame.to_pandas())
+    with pytest.raises(TypeError, match="A row is a dict"):
+        fitted.transform_row(frame.to_pandas().iloc[0])
+    with pytest.raises(TypeError, match="call its transform"):
+        frame.catenc.target_encode(target="y", fit_on=fitted)
+    with pytest.raises(catenc.CatencError, match="repeats is at most 100"):
+        catenc.Ordered(repeats=101)
