@@ -51,7 +51,7 @@ class Batch:
 
     def entries(self, by_fold: tuple[str, ...] = ()) -> pl.LazyFrame:
         """Each row once for each key, with its cell's sums, or its fold's for those `by_fold`."""
-        formulas, rows = self.formulas, self.training.with_fold_sums(by_fold, self.fold_column)
+        formulas, rows = self.formulas, self.training.for_windows(by_fold, self.fold_column)
         by_cell = [name for name in formulas.statistics if name not in by_fold]
         return (
             stack(rows, self.probes, self.fold.alias(FOLD), *formulas.statistics, *formulas.origins)
@@ -62,12 +62,18 @@ class Batch:
         )
 
     def cells(self, entries: pl.LazyFrame, by_fold: tuple[str, ...] = ()) -> pl.LazyFrame:
-        cells = entries.filter(_IS_FIRST).with_columns((pl.col(ENTRY) % len(self.keys)).alias(SLOT))
+        cells = entries.filter(_IS_FIRST).with_columns(
+            (pl.col(ENTRY) % len(self.keys)).alias(SLOT),
+            pl.col(self.formulas.statistics).cast(pl.Float64),
+        )
         return evaluate(cells, self.scheme, self.formulas, by_fold=by_fold)
 
     def on_rows(self, entries: pl.LazyFrame, cells: pl.LazyFrame) -> pl.LazyFrame:
-        places = entries.select((_IS_FIRST.cast(pl.UInt32).cum_sum() - 1).gather(_FIRST))
-        return unstack(cells.select(*self.formulas.outputs).gather(places), self.names)
+        # A running sum is slow, and few levels have all made their first entry early on.
+        early = entries.filter(pl.col(ENTRY) <= pl.col(_FIRST).max())
+        places = early.select(_IS_FIRST.cast(pl.UInt32).cum_sum() - 1)
+        values = cells.select(*self.formulas.outputs).gather(places)
+        return unstack(values.gather(entries.select(_FIRST)), self.names)
 
     def by_joins(self) -> Lookup:
         let_aggregations_grow()

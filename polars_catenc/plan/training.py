@@ -41,7 +41,7 @@ class Training:
         self._origins = {n: v for o in request.targets for n, v in o.origin(source).items()}
         self._whole = {n: v for o in request.targets for n, v in o.constants(source).items()}
         self._whole |= self.bins
-        self._fold_sums: dict[tuple[tuple[str, ...], str | None], pl.LazyFrame] = {}
+        self._for_windows: dict[tuple[tuple[str, ...], str | None], pl.LazyFrame] = {}
 
     @cached_property
     def constants(self) -> list[pl.LazyFrame]:
@@ -88,13 +88,15 @@ class Training:
         self._shared = rows.lazy()
         return rows
 
-    def with_fold_sums(self, names: tuple[str, ...], fold: str | None) -> pl.LazyFrame:
+    def for_windows(self, names: tuple[str, ...], fold: str | None) -> pl.LazyFrame:
         """The shared rows, in which each of `names` holds its sum over the row's fold."""
-        if names and (names, fold) not in self._fold_sums:
+        if (names, fold) not in self._for_windows:
             sums = pl.col(names).sum()
-            sums = sums if fold is None else sums.over(fold)
-            self._fold_sums[names, fold] = self._shared.with_columns(sums).cache()
-        return self._fold_sums.get((names, fold), self._shared)
+            # Windows add up narrow counts faster.
+            counts = pl.col(outcome.name("rows") for outcome in self._outcomes).cast(pl.UInt32)
+            rows = self._shared.with_columns(counts, sums if fold is None else sums.over(fold))
+            self._for_windows[names, fold] = rows.cache()
+        return self._for_windows[names, fold]
 
     def prepare(
         self, rows: pl.LazyFrame, *, inputs: bool = True, folds: bool = True
