@@ -6,12 +6,13 @@ from typing import Any, TypeVar
 import polars as pl
 
 from polars_catenc.encoders import Bayesian, Hash
-from polars_catenc.encoders.base import Coding, Formula
+from polars_catenc.encoders.base import Coding, Encoder, Formula
 from polars_catenc.encoders.draws import Sampler
 from polars_catenc.errors import checked
+from polars_catenc.plan.cells import CELL
 from polars_catenc.plan.codes import CODE
 from polars_catenc.plan.evaluator import OWN, SHARE, value_name
-from polars_catenc.plan.keys import Key
+from polars_catenc.plan.keys import Key, fingerprint
 from polars_catenc.plan.layout import Output, arrange, formula_outputs, output_names, output_type
 from polars_catenc.plan.lookup import on_rows, prefix
 from polars_catenc.plan.request import Feature, Request
@@ -20,6 +21,8 @@ from polars_catenc.plan.source import ROW, Source
 Levels = Mapping[Feature, Sequence[str]]
 """The names of the levels of each coding whose columns depend on them."""
 Number = TypeVar("Number", bound=Any)
+
+_MANY_ROWS = 20_000
 
 
 def towards_parents(coarsest: Number, finer: Sequence[tuple[Number, Number]]) -> Number:
@@ -44,11 +47,18 @@ def unseen_message(feature: Feature) -> str:
     )
 
 
+def _draws_by_level(encoder: Encoder) -> bool:
+    return isinstance(encoder, Bayesian) and encoder.sample and encoder.per == "level"
+
+
 class Finisher:
     """`new` rows are not those that the encoders learned from."""
 
     def __init__(self, source: Source, rows: pl.LazyFrame, request: Request, *, new: bool) -> None:
-        self.source, self.rows, self.request, self.new = source, rows, request, new
+        self.source, self.request, self.new = source, request, new
+        many = not source.streams and (source.height or 0) >= _MANY_ROWS
+        self._shares_draws = many and any(map(_draws_by_level, request.encoders.values()))
+        self.rows = self._looked_up_rows = rows.cache() if self._shares_draws else rows
 
     def plan(self, levels: Levels) -> pl.LazyFrame:
         outputs = [self.outputs(f, levels.get(f, ())) for f in self.request.features]
@@ -126,15 +136,28 @@ class Finisher:
         identity = pl.col(ROW).cast(pl.UInt64) if by_row else feature.key.digest(self.source)
         draws: list[pl.Expr] = []
         for outcome in self.request.targets:
-            stream = (self.request.seed, feature.key.columns, formula.suffix, outcome.column)
-            sampler = Sampler(self.rows, identity, repr(stream))
+            stream = repr((self.request.seed, feature.key.columns, formula.suffix, outcome.column))
             settled = formula.for_target(outcome.kind)
             assert isinstance(settled, Bayesian)
             indices = range(len(outcome.responses))
             means = [self._averaged(feature, Output(outcome, index, "")) for index in indices]
             concentration = self._averaged(feature, Output(outcome, 0, "concentration"))
-            draws += settled.draw(sampler, means, concentration)
-            self.rows = sampler.frame
+            if by_row or not self._shares_draws:
+                sampler = Sampler(self.rows, identity, stream)
+                draws += settled.draw(sampler, means, concentration)
+                self.rows = sampler.frame
+                continue
+            # Drawing is slow, and rows that share a level and a posterior share their draw.
+            cell = fingerprint([*feature.key.parts(self.source), *means, concentration], 0)
+            cells = self._looked_up_rows.with_columns(cell.alias(CELL)).cache()
+            sampler = Sampler(cells.unique(CELL), identity, stream)
+            values = settled.draw(sampler, means, concentration)
+            named = {f"drawn {feature.number} {stream} {i}": v for i, v in enumerate(values)}
+            found = cells.select(CELL).join(
+                sampler.frame.select(CELL, **named), on=CELL, how="left", maintain_order="left"
+            )
+            self.rows = pl.concat([self.rows, found.drop(CELL)], how="horizontal")
+            draws += map(pl.col, named)
         return draws
 
 

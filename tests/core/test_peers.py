@@ -11,7 +11,9 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.preprocessing import TargetEncoder
 
 import polars_catenc as catenc
+from polars_catenc.plan import finish
 from tests import datasets
+from tests.core.samples import same, sample
 
 
 def real(name, columns=4):
@@ -151,3 +153,12 @@ def test_draws_are_seeded_shared_by_a_level_and_independent_between_columns():
     assert abs(draws.select(pl.corr("x", "z")).item()) < 0.06
     assert draws["x"].equals(frame.catenc.bayesian_encode("x", **options)["x"])
     assert not draws["x"].equals(frame.catenc.bayesian_encode("x", seed=1, **options)["x"])
+
+
+@pytest.mark.parametrize("target", ["y", "z"])
+def test_drawing_once_a_level_equals_drawing_on_every_row(target, monkeypatch):
+    frame, options = sample(), {"target": target, "sample": True, "missing": "prior"}
+    columns = ["x", ("x", "group")]
+    on_rows = frame.catenc.bayesian_encode(columns, **options)
+    monkeypatch.setattr(finish, "_MANY_ROWS", 0)
+    same(frame.catenc.bayesian_encode(columns, **options), on_rows)
