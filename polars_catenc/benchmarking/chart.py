@@ -38,7 +38,8 @@ def chart(scores: pl.DataFrame) -> "alt.VConcatChart":
             "encoder", "validation", "score", "gap", low=score - reach, high=score + reach
         ).with_columns(shape=pl.when(score < low).then(pl.lit("triangle-left")))
         scale = alt.Scale(domain=[low, high], clamp=True, nice=False)
-        title = f"test {rows['metric'][0]}, ± {NOISE:g} standard errors (◀ is off the scale)"
+        title = f"test {rows['metric'][0]}, ± {NOISE:g} standard errors"
+        title += " (triangles are off the scale)" * points["shape"].is_not_null().any()
         present = [name for name in COLOURS if name in rows["validation"]]
         base = alt.Chart(points.with_columns(pl.col("shape").fill_null("circle"))).encode(
             y=alt.Y(

@@ -22,14 +22,24 @@ th, td { padding: .2rem .6rem; border-bottom: 1px solid #e4e7eb; text-align: rig
   white-space: nowrap }
 th { font-weight: 600; border-bottom-color: #8c959f }
 th:first-child, td:first-child { text-align: left }
+.scores :is(th, td):nth-child(2) { text-align: left }
 svg { display: block; overflow: visible }
 """
 _CHART_WIDTH = 240
+_VALIDATIONS = (
+    "The validation is how the encoder is fitted. None: once, on all training rows. Single: anew "
+    "for each of five models. Double: out of fold for each model, so that no row's value holds its "
+    "own label."
+)
 
 
 def as_html(scores: pl.DataFrame, descriptions: dict[str, str], recommendation: str) -> str:
     advice = "".join(f"<p>{escape(line)}</p>" for line in recommendation.splitlines())
-    parts = ["<h1>Encoder benchmark</h1>", f'<div class="advice">{advice}</div>']
+    parts = [
+        "<h1>Encoder benchmark</h1>",
+        f'<div class="advice">{advice}</div>',
+        _note(_VALIDATIONS),
+    ]
     for rows in scores.partition_by("dataset"):
         parts += _dataset(rows, descriptions[rows["dataset"][0]])
     parts += [
@@ -53,7 +63,10 @@ def as_html(scores: pl.DataFrame, descriptions: dict[str, str], recommendation: 
 
 
 def _dataset(rows: pl.DataFrame, description: str) -> list[str]:
-    parts = [f"<h2>{escape(rows['dataset'][0])}</h2>", _note(description)]
+    parts = [
+        f"<h2>{escape(rows['dataset'][0])}</h2>",
+        _note(description[0].upper() + description[1:]),
+    ]
     scored = rows.drop_nulls("score")
     if scored.height:
         low, high = span(scored)
@@ -63,8 +76,9 @@ def _dataset(rows: pl.DataFrame, description: str) -> list[str]:
             f'<text x="{_CHART_WIDTH}" y="13" text-anchor="end">{high:.3f}</text></svg>'
         )
         marks = [_mark(row, low, high) for row in text.distinct(rows).to_dicts()]
-        parts.append(_table(text.ranked(rows), [axis, *marks]))
-        parts.append(_note(f"{text.LEGEND} Bars span {NOISE:g} standard errors each way."))
+        table = _table(text.ranked(rows), [axis, *marks])
+        bars = f"Bars span {NOISE:g} standard errors each way, and triangles are off the scale."
+        parts += [f'<div class="scores">{table}</div>', _note(f"{text.LEGEND} {bars}")]
     return parts + [_note(line) for line in text.skips(rows)]
 
 

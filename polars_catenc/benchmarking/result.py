@@ -32,8 +32,7 @@ class BenchmarkResult:
     def __init__(self, cells: Mapping[Label, Cell], outcomes: Mapping[Label, Scores | str]) -> None:
         self._cells = cells
         self._descriptions = {
-            label.dataset: f"{label.dataset}: {cell.data}; {cell.model}."
-            for label, cell in cells.items()
+            label.dataset: f"{cell.data}; {cell.model}." for label, cell in cells.items()
         }
         self.scores = tidy(cells, outcomes)
         self.recommendation = recommend(self.scores)

@@ -8,7 +8,8 @@ import polars as pl
 from polars_catenc.benchmarking import summary
 
 LEGEND = (
-    "± is a standard error. ≈ marks the best and those within noise of it. "
+    "± is a standard error. ≈ marks the best and those within noise of it, compared on the same "
+    "rows, which tells apart scores that are closer than ±. "
     "The gap is the validation score less the test score."
 )
 _WIDTH = 96
@@ -44,7 +45,12 @@ def overall(scores: pl.DataFrame) -> list[list[str]]:
     """The scaled ranking, with a column for each validation."""
     ranking = summary.ranking(scores).sort("scaled_score", descending=True, maintain_order=True)
     present = [v for v in ("none", "single", "double") if v in ranking["validation"]]
-    return table(ranking.pivot("validation", present, index="encoder", values="scaled_score"))
+    header, *rows = table(
+        ranking.pivot("validation", present, index="encoder", values="scaled_score")
+    )
+    # An encoder that was skipped on a hard dataset would otherwise look better than it is.
+    scored = dict(ranking.group_by("encoder").agg(pl.col("datasets").min()).rows())
+    return [[*header, "datasets"], *([*row, str(scored[row[0]])] for row in rows)]
 
 
 def table(frame: pl.DataFrame, form: str = ".4f") -> list[list[str]]:
@@ -68,7 +74,8 @@ def skips(rows: pl.DataFrame) -> list[str]:
 def as_text(scores: pl.DataFrame, descriptions: dict[str, str], recommendation: str) -> str:
     blocks = []
     for rows in scores.partition_by("dataset"):
-        lines = [_wrap([descriptions[rows["dataset"][0]]]), _aligned(ranked(rows), left=2)]
+        name = rows["dataset"][0]
+        lines = [_wrap([f"{name}: {descriptions[name]}"]), _aligned(ranked(rows), left=2)]
         blocks += [*lines, _wrap(skips(rows))]
     blocks.append(_wrap([LEGEND]))
     if len(descriptions) > 1:

@@ -56,7 +56,9 @@ def plot_levels(
         raise DataError(f"The target {target!r} has no labels, so there is nothing to plot.")
     (prior,) = fitted.state.unseen[0, key].values()
     levels = _levels(table, max_levels)
-    shown = f"{levels.height} of " * (levels.height < table.height) + f"{table.height:,} levels"
+    shown = f"{table.height:,} levels"
+    if levels.height < table.height:
+        shown = f"{levels.height} of {shown}, picked evenly from common to rare"
     return _chart(levels, prior, f"{target} by {key.name}", shown)
 
 
@@ -81,8 +83,11 @@ def _chart(levels: pl.DataFrame, prior: float, title: str, shown: str) -> "alt.H
             "The plot needs Altair. Install the extra: pip install 'polars-catenc[plot]'."
         ) from error
 
-    y = alt.Y("level:N", sort=levels["level"].to_list(), title=None)
-    scale, figures = alt.Scale(zero=False, padding=12), [f"{name}:Q" for name in _COLOURS]
+    y = alt.Y("level:N", sort=levels["level"].to_list(), title=None).axis(labelLimit=300)
+    scale, figures = (
+        alt.Scale(zero=False, nice=False, padding=12),
+        [f"{name}:Q" for name in _COLOURS],
+    )
     base = alt.Chart().encode(tooltip=["level:N", "rows:Q", *figures])
     pull = base.mark_rule(color=_GREY).encode(
         alt.X(figures[0], scale=scale, title="mean target"), y, alt.X2(figures[1])

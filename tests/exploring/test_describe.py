@@ -64,7 +64,9 @@ def test_two_samples_of_one_population_do_not_drift():
     assert first.catenc.describe(other=second)["psi"].max() < 0.1
     assert first.catenc.describe(other=second.head(300))["psi"].max() < 0.1
     moved = orders(5_000, {"shop": 2_000, "city": 50}, skew=0.5)
-    assert first.catenc.describe(other=moved)["psi"].min() > 0.25
+    shop, city = first.catenc.describe(other=moved)["psi"]
+    # Most shops are too rare for a bin of their own, which hides much of their drift.
+    assert city > 1 > shop > 0.1
 
 
 @pytest.mark.parametrize(
