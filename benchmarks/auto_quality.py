@@ -10,6 +10,7 @@ import argparse
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import TargetEncoder
 
@@ -37,10 +38,15 @@ def load(name):
     return prepare(frame, Roles(entry["target"], entry["categorical"]), 0.4, 0, published)
 
 
-def with_auto(data, train, others):
-    rows, fitted = catenc.fit_encode(train, catenc.Auto(data.columns), **data.options._asdict())
+def with_auto(data, train, others, numbers=()):
+    auto = catenc.Auto([*data.columns, *numbers])
+    rows, fitted = catenc.fit_encode(train, auto, **data.options._asdict())
     parts = [rows, *map(fitted.transform, others)]
     return [part.drop(data.roles.target).cast(pl.Float64).to_numpy() for part in parts]
+
+
+def with_numbers_too(data, train, others):
+    return with_auto(data, train, others, [cs.numeric() - cs.by_name("index", require_all=False)])
 
 
 def with_scikit_learn(data, train, others):
@@ -75,11 +81,12 @@ def quality(data, encode):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("datasets", nargs="*", default=DATASETS, metavar="dataset")
-    print("| Dataset | Metric | Auto | TargetEncoder |\n|---|---|---|---|")
+    print("| Dataset | Metric | TargetEncoder | Auto | Auto, numbers too |\n|---|---|---|---|---|")
     for name in parser.parse_args().datasets:
         data = load(name)
-        ours, theirs = (quality(data, encode) for encode in (with_auto, with_scikit_learn))
-        print(f"| {name} | {METRICS[data.task]} | {ours:.4f} | {theirs:.4f} |", flush=True)
+        ways = (with_scikit_learn, with_auto, with_numbers_too)
+        scores = " | ".join(f"{quality(data, encode):.4f}" for encode in ways)
+        print(f"| {name} | {METRICS[data.task]} | {scores} |", flush=True)
 
 
 if __name__ == "__main__":

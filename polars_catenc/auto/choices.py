@@ -1,25 +1,23 @@
 """Which encoders each column and combination gets."""
 
 from dataclasses import fields
+from itertools import islice, starmap
 from typing import NamedTuple
 
-import polars as pl
-
 from polars_catenc.auto.encoder import Auto
-from polars_catenc.auto.sample import Sample
-from polars_catenc.auto.search import Search, Trial
+from polars_catenc.auto.sample import Sample, is_sparse
+from polars_catenc.auto.search import Search, Trial, counts_tell
 from polars_catenc.auto.share import Share
 from polars_catenc.encoders import Centred, Count, OneHot
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.plan.request import Options, resolve
+from polars_catenc.plan.request import Options, Request, resolve
 from polars_catenc.plan.source import Source
 
 # Out of fold, each of a few large levels has a value for every fold, and a model fits that noise.
 _FEW_LEVELS = 10
 # An indicator shrinks nothing, so that a rarer level needs the mean.
 _LEAST_ROWS = 5
-# The share of rows that are alone in their level, which is also that of unseen levels in new rows.
-_SPARSE = 0.01
+_MOST_NUMBERS = 100
 
 
 class Choice(NamedTuple):
@@ -37,52 +35,44 @@ class _Probe(Centred):
 
 def choices(auto: Auto, source: Source, options: Options) -> list[Choice]:
     """The columns, the combinations that are kept, and then the others that were tried."""
-    menu = _Menu(auto)
-    request = resolve(source, _Probe(auto.columns, **menu.shared), options, serving=True)
-    sample = Sample(source, request, auto.sample)
+    shared = {field.name: getattr(auto, field.name) for field in fields(Encoder)[1:]}
+    request = resolve(source, _Probe(auto.columns, **shared), options, serving=True)
+    sample = Sample(source, request, auto.sample, _other_numbers(source, request))
     search = Search(sample, Centred(), [feature.key.columns for feature in request.features])
+    verdicts = search.interactions(auto.budget, auto.max_interactions)
+    kept = [(trial, "many or rare levels") for trial in search.given]
+    kept += [(trial, reason) for trial, is_kept, reason in verdicts if is_kept]
+
+    sizes = {trial.columns: sample.level_sizes(trial.columns) for trial, _ in kept}
+    sparse = [key for key in sizes if is_sparse(sizes[key])]
     # A share would come once for each class and target.
-    shares = sum(len(outcome.responses) for outcome in request.targets) == 1
+    rarity = [Share if sum(len(o.responses) for o in request.targets) == 1 else Count]
+    rarity = rarity if counts_tell(sample, sparse) else []
 
-    made = []
-    for trial in search.given:
-        sizes, (first, *others) = sample.level_sizes(trial.columns), trial.columns
-        if not others and 1 < len(sizes) <= _FEW_LEVELS and (sizes >= _LEAST_ROWS).all():
-            encoders, reason = menu.indicators(len(sizes)), "few levels, none rare"
-        else:
-            stays = not others and source.schema[first].is_numeric() and len(sizes) > _FEW_LEVELS
-            encoders = menu.statistics(shares and _is_sparse(sizes), stays)
-            reason = "many or rare levels" + "; the number stays, as its order may matter" * stays
-        made.append(Choice(trial, len(sizes), encoders, reason))
-    for trial, kept, reason in search.interactions(auto.budget, auto.max_interactions):
-        if kept:
-            sizes = sample.level_sizes(trial.columns)
-            encoders = menu.statistics(shares and _is_sparse(sizes))
-            made.append(Choice(trial, len(sizes), encoders, reason))
-        else:
-            made.append(Choice(trial, None, [], reason))
-    return made
+    def named(kind: type[Encoder], ending: str) -> Encoder:
+        return kind(**shared | {"suffix": ending + (auto.suffix or "") or None})
 
-
-def _is_sparse(sizes: pl.Series) -> bool:
-    return bool((sizes == 1).sum() > _SPARSE * sizes.sum())
-
-
-class _Menu:
-    """Encoders with the options that `Auto` was given."""
-
-    def __init__(self, auto: Auto) -> None:
-        self.shared = {field.name: getattr(auto, field.name) for field in fields(Encoder)[1:]}
-
-    def indicators(self, levels: int) -> list[Encoder]:
-        # Rows outside the sample may hold any number of rare levels.
-        return [OneHot(max_levels=_FEW_LEVELS, drop_first=levels == 2, **self.shared)]
-
-    def statistics(self, sparse: bool, stays: bool = False) -> list[Encoder]:
-        return [
-            self._named(Centred, "_effect" * stays),
-            self._named(Share, "_share") if sparse else self._named(Count, "_count"),
+    def choice(trial: Trial, reason: str) -> Choice:
+        key, levels = trial.columns, len(sizes[trial.columns])
+        if len(key) == 1 and 1 < levels <= _FEW_LEVELS and (sizes[key] >= _LEAST_ROWS).all():
+            # Rows outside the sample may hold any number of rare levels.
+            indicators = OneHot(max_levels=_FEW_LEVELS, drop_first=levels == 2, **shared)
+            return Choice(trial, levels, [indicators], "few levels, none rare")
+        stays = len(key) == 1 and source.schema[key[0]].is_numeric() and levels > _FEW_LEVELS
+        encoders = [named(Centred, "_effect" * stays)]
+        encoders += [
+            named(k, f"_{k.__name__.lower()}") for k in (rarity if key in sparse else [Count])
         ]
+        return Choice(trial, levels, encoders, reason + "; the number stays" * stays)
 
-    def _named(self, kind: type[Encoder], ending: str) -> Encoder:
-        return kind(**self.shared | {"suffix": ending + (self.shared["suffix"] or "") or None})
+    rejected = [Choice(t, None, [], reason) for t, is_kept, reason in verdicts if not is_kept]
+    return [*starmap(choice, kept), *rejected]
+
+
+def _other_numbers(source: Source, request: Request) -> list[str]:
+    """The model will have these too, so a combination that only stands in for them is no gain."""
+    taken = {request.weight, *(outcome.column for outcome in request.targets)}
+    taken |= {name for key in request.slots for name in key.columns}
+    taken |= {*(request.folds.columns if request.folds else ())}
+    numbers = (n for n, dtype in source.schema.items() if dtype.is_numeric() and n not in taken)
+    return list(islice(numbers, _MOST_NUMBERS))

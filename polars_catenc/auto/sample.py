@@ -23,12 +23,17 @@ Combination = tuple[str, ...]
 # Every class costs as much as a target of its own, so only the commonest are tried.
 _MOST_CLASSES = 10
 _VALUES_AT_ONCE = 1_000_000
+# The share of rows that are alone in their level, which is also that of unseen levels in new rows.
+_SPARSE = 0.01
 
 
 class Sample:
     """At most `size` labelled rows, each in a fold, whatever order a query gives them in."""
 
-    def __init__(self, source: Source, request: Request, size: int) -> None:
+    def __init__(
+        self, source: Source, request: Request, size: int, context: Sequence[str] = ()
+    ) -> None:
+        self._context = {f"number {i}": source.column(name) for i, name in enumerate(context)}
         columns = dict.fromkeys(name for key in request.slots for name in key.columns)
         self._names = {name: f"key {place}" for place, name in enumerate(columns)}
         self._seed, self._weight = request.seed, None if request.weight is None else WEIGHT
@@ -44,6 +49,8 @@ class Sample:
         )
         self.responses: Array = self._rows.select(self._targets).to_numpy().T
         """A row for each target or class, with NaN for a missing label."""
+        self.context = [rows[name].cast(pl.Float64).to_numpy() for name in self._context]
+        """Numeric columns that are not encoded."""
         self.folds = self._rows["fold"].to_numpy()
         self.weights: Array = rows[WEIGHT].to_numpy() if self._weight else np.ones(rows.height)
 
@@ -62,6 +69,7 @@ class Sample:
                 *map(pl.Expr.alias, parts, self._names.values()),
                 *labels,
                 *filter(None, [self._weight]),
+                **self._context,
             )
         )
         if not source.keeps_order:
@@ -83,6 +91,10 @@ class Sample:
             )
             values = encoded.drop(self._rows.columns).fill_null(0.0).to_numpy().T
             yield values.reshape(len(keys), *self.responses.shape).swapaxes(0, 1)
+
+
+def is_sparse(level_sizes: pl.Series) -> bool:
+    return bool((level_sizes == 1).sum() > _SPARSE * level_sizes.sum())
 
 
 def _responses(rows: pl.DataFrame, outcome: Outcome) -> list[pl.Expr]:

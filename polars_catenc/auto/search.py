@@ -8,7 +8,7 @@ add to the trees, unless it adds so much to the sum that a linear model could no
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import combinations, islice, takewhile
-from math import comb
+from math import inf
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -16,18 +16,20 @@ import numpy as np
 
 from polars_catenc.auto import trees
 from polars_catenc.auto.regression import Baseline, forward
-from polars_catenc.auto.sample import Array, Combination, Sample
+from polars_catenc.auto.sample import Array, Combination, Sample, is_sparse
+from polars_catenc.auto.share import Share
 from polars_catenc.encoders.base import Formula
 
-# The chance, on a random target, that any combination at all is taken for real.
-_FALSE_ALARM = 0.05
+# For each of the two fits. On a random target, it is the chance that anything is taken for real.
+_FALSE_DISCOVERIES = 0.025
 _PAIRS_SHARE = 2 / 3
 _SHORTLIST = 128
 _STRONG_GAIN = 0.03
+_COUNT_EVIDENCE = 3.0
 # Combinations that correlate more than this are one, as when two columns name the same thing.
 _SAME = 0.98
-# A round of selection ends when the next gain is below that of this many rows.
-_LEAST_GAIN = 4
+# A round of selection ends when the next gain is below this, or below that of this many rows.
+_LEAST_GAIN, _LEAST_ROWS = 0.001, 15
 
 
 class Trial(NamedTuple):
@@ -68,8 +70,6 @@ class Search:
         if not (pairs and most and self._sample.responses.size):
             return []
         columns = [column for column in strongest if any(column in pair for pair in pairs)]
-        tests = 2 * min(budget, len(pairs) + comb(len(columns), 3))
-        self._bar = NormalDist().inv_cdf(1 - _FALSE_ALARM / tests)
         self._fit([t.columns for t in self.given if len(t.columns) > 1 or t.columns[0] in columns])
 
         self._try(pairs)
@@ -103,27 +103,28 @@ class Search:
             trials, directions = _trials(self._trees, names, values)
             for place, trial in enumerate(trials):
                 self._over_trees[frozenset(trial.columns)] = trial
-                if trial.z > self._bar:
+                if trial.gain > _LEAST_GAIN:
                     self._shortlist[trial] = directions[:, place].copy()
                 if len(self._shortlist) > _SHORTLIST:
                     del self._shortlist[_best_first(list(self._shortlist))[-1]]
 
     def _verdicts(self, most: int) -> list[Verdict]:
+        sum_bar, bar = _bar(self._over_sum), _bar(self._over_trees)
         strong = [
             trial
             for trial in _best_first(list(self._over_sum.values()))
-            if trial.z > self._bar and _margin(trial, self._over_sum) >= _STRONG_GAIN
+            if trial.z >= sum_bar and _margin(trial, self._over_sum) >= _STRONG_GAIN
         ]
         wanted = {
             trial.columns: Verdict(trial, True, "adds much to the sum of the columns")
             for trial in strong[:_SHORTLIST]
         }
-        for trial in self._rounds():
+        for trial in self._rounds(bar):
             wanted.setdefault(trial.columns, Verdict(trial, True, "adds to trees on the columns"))
         distinct = list(self._distinct(list(wanted)))
         verdicts = {columns: wanted[columns] for columns in distinct[:most]}
         for trial in _best_first(list(self._over_trees.values())):
-            reason = "within noise" if trial.z <= self._bar else "repeats others"
+            reason = "within noise" if trial.z < bar else "adds too little to others"
             reason = "over max_interactions" if trial.columns in distinct else reason
             verdicts.setdefault(trial.columns, Verdict(trial, False, reason))
         return list(verdicts.values())
@@ -137,21 +138,45 @@ class Search:
                     earlier.append(own.copy())
                     yield name
 
-    def _rounds(self) -> Iterator[Trial]:
+    def _rounds(self, bar: float) -> Iterator[Trial]:
         """Forward selection, begun afresh on what is left.
 
-        A combination's levels have few rows, so a model gains from a second estimate of the same
-        effect. A triple that is only a weaker copy of one of its pairs gives none.
+        Where levels have few rows, a model gains from a second estimate of the same effect. A
+        triple that is only a weaker copy of one of its pairs gives none.
         """
-        left, least = list(self._shortlist), _LEAST_GAIN / self._sample.responses.size
+        left = [trial for trial in self._shortlist if trial.z >= bar]
+        spare = {
+            trial
+            for trial in left
+            if _margin(trial, self._over_trees) > 0
+            and is_sparse(self._sample.level_sizes(trial.columns))
+        }
+        least = max(_LEAST_GAIN, _LEAST_ROWS / self._sample.responses.size)
         while left:
             directions = np.stack([self._shortlist[trial] for trial in left], axis=1)
             steps = forward(directions, self._trees.residual)
             taken = [left[place] for place, _ in takewhile(lambda step: step[1] > least, steps)]
             yield from taken
-            left = [
-                t for t in left if taken and t not in taken and _margin(t, self._over_trees) > 0
-            ]
+            left = [trial for trial in left if taken and trial not in taken and trial in spare]
+
+
+def counts_tell(sample: Sample, keys: Sequence[Combination]) -> bool:
+    """Whether the target depends on how rare a row's level is, for any of the keys."""
+    mean = Baseline(sample)
+    for shares in sample.values(Share(), keys):
+        directions = mean.directions(np.log1p(shares * len(sample.weights)))
+        for gains, evidence in map(mean.score, (directions, -directions)):
+            if ((gains > _LEAST_GAIN) & (evidence > _COUNT_EVIDENCE)).any():
+                return True
+    return False
+
+
+def _bar(tried: Trials) -> float:
+    """The least z that Benjamini and Hochberg's rule takes for real."""
+    evidence = sorted((trial.z for trial in tried.values()), reverse=True)
+    rate = _FALSE_DISCOVERIES / len(evidence)
+    real = (z for rank, z in enumerate(evidence, 1) if NormalDist().cdf(-z) <= rank * rate)
+    return min(real, default=inf)
 
 
 def _trials(

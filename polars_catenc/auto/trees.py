@@ -1,4 +1,4 @@
-"""What a small boosted model learns from the columns alone."""
+"""What a small boosted model learns from the columns alone, and the frame's other numbers."""
 
 import lightgbm
 import numpy as np
@@ -26,7 +26,8 @@ def predictions(sample: Sample, values: Array) -> Array:
             continue
         # LightGBM holds labels and weights in 32 bits, and takes tiny values for zero.
         y = np.nan_to_num((y - y[labelled].mean()) / spread)
-        x, weights = x.T / spread, sample.weights / sample.weights.mean()
+        x = np.column_stack([*(x / spread), *sample.context])
+        weights = sample.weights / sample.weights.mean()
         for held in (sample.folds == fold for fold in np.unique(sample.folds)):
             if (seen := labelled & ~held).any():
                 rows = lightgbm.Dataset(x[seen], y[seen], weight=weights[seen])

@@ -46,6 +46,20 @@ def test_leaves_to_trees_what_is_only_the_curve_of_a_link():
     assert combinations(frame, catenc.Auto(list("abcd"))) == []
 
 
+def test_leaves_to_trees_what_another_number_gives():
+    random = np.random.default_rng(0)
+    a, b = random.integers(0, 30, (2, 10_000))
+    price = random.normal(size=(30, 30))[a, b]
+    frame = pl.DataFrame({"a": a, "b": b, "price": price, "y": random.normal(price / 4)})
+    assert combinations(frame.drop("price"), catenc.Auto(["a", "b"])) == ["a_x_b"]
+    assert combinations(frame, catenc.Auto(["a", "b"])) == []
+
+
+def test_rare_levels_get_no_count_that_tells_nothing(train):
+    noise = train.with_columns(y=Y.shuffle(0))
+    assert catenc.Auto("a").explain(noise, target="y")["encoders"].to_list() == [["Centred"]]
+
+
 def test_finds_nothing_in_a_random_target(train):
     found = 0
     for seed in range(10):
@@ -98,9 +112,9 @@ def test_explains_every_column_and_trial(train):
         train[name].n_unique() for name in train.columns[:5]
     ]
     assert table.height == 5 + 10 + 10
-    assert set(table["reason"][6:]) == {"within noise", "repeats others"}
-    # The pair makes a third of the variance, less what is lost in estimating it.
-    assert 0.2 < table["gain"][5] < 0.33
+    assert set(table["reason"][6:]) == {"within noise", "adds too little to others"}
+    # The pair makes about a quarter of the variance, less what is lost in estimating it.
+    assert 0.15 < table["gain"][5] < 0.25
 
 
 @pytest.mark.parametrize("budget", [0, 1, 7])

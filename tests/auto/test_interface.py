@@ -141,7 +141,7 @@ def test_bad_arguments_are_named(train, options, message):
 
 
 def test_bad_data_is_named(train):
-    with pytest.raises(catenc.DataError, match="'y'.*infinite"):
+    with pytest.raises(catenc.DataError, match=r"'y'.*infinite"):
         train.with_columns(y=float("inf")).catenc.auto_encode(target="y")
     with pytest.raises(catenc.SchemaError, match="Auto found no String"):
         train.select("y", x=1).catenc.auto_encode(target="y")
