@@ -1,8 +1,9 @@
 """The five commands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import polars as pl
 import typer
@@ -12,11 +13,14 @@ from polars_catenc import files
 from polars_catenc.cli import options as o
 from polars_catenc.cli import parsing
 from polars_catenc.cli.data import Data
-from polars_catenc.cli.machines import Here, machine
+from polars_catenc.cli.here import Here
 from polars_catenc.cli.progress import working
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.errors import CatencError
 from polars_catenc.plan.request import Folds, as_scheme
+
+if TYPE_CHECKING:
+    from polars_catenc.cli.on_cluster import OnCluster
 
 
 def _examples(*lines: str) -> str:
@@ -92,7 +96,7 @@ def encode(
         files.check_output(model, read)
         if model.resolve() == output.resolve():
             raise CatencError(f"--model and --output are both {model}. Name two files.")
-    with machine(scheduler) as place:
+    with _place(scheduler) as place:
         place.check_output(output, read)
         data = place.open(inputs, csv, _as_text(text))
         labels = data.labels(target, positive, classes)
@@ -138,7 +142,7 @@ def fit(
     csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
     scheme = parsing.scheme(None, 1, None, time, None, half_life)
     files.check_output(output, files.find(inputs))
-    with machine(scheduler) as place:
+    with _place(scheduler) as place:
         data = place.open(inputs, csv, _as_text(text))
         labels = data.labels(target, positive, classes)
         encoders = _encoders(data, encoder, columns, _roles(target, weight, scheme))
@@ -164,8 +168,8 @@ def apply(
     """Encode new rows with a saved encoder. For training rows use encode: this would leak."""
     csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
     fitted = catenc.load(model)
-    used = {name for key in fitted.state.request.slots for name in key.columns}
-    with machine(scheduler) as place:
+    used = files.trained_types(fitted)
+    with _place(scheduler) as place:
         place.check_output(output, [model, *files.find(inputs)])
         data = place.open(inputs, csv, fitted)
         place.apply(fitted, data.passing_through(used, place.part_name(output)), output)
@@ -193,15 +197,13 @@ def describe(
     skip_footer: o.SkipFooter = None,
 ) -> None:
     """Show each column's levels, its missing and rare shares, and its signal."""
-    from polars_catenc import exploring
-
     csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
     data = Here().open(inputs, csv, _as_text(text))
     labels, keys = data.labels(target, positive, classes), data.columns(columns, [target])
     types = {name: data.schema[name] for key in keys for name in key}
     later = Here().open(other, csv, types).scan() if other else None
     with working("Describing"):
-        table = exploring.describe(data.scan(), keys or None, other=later, seed=seed, **labels)
+        table = catenc.describe(data.scan(), keys or None, other=later, seed=seed, **labels)
     print(_as_table(table))
 
 
@@ -239,8 +241,6 @@ def bench(
     skip_footer: o.SkipFooter = None,
 ) -> None:
     """Rank the encoders by a model's test score, and write a report."""
-    from polars_catenc import benchmarking
-
     csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
     files.check_output(output, files.find(inputs))
     if output.suffix.lower() not in (".html", ".htm", ".csv"):
@@ -249,7 +249,7 @@ def bench(
     labels = data.labels(target, positive, classes)
     named = [parsing.encoder(e, data.schema) if ":" in e else e for e in encoder or ()]
     with working("Scoring") as report:
-        result = benchmarking.benchmark(
+        result = catenc.benchmark(
             data.scan(),
             columns=parsing.keys(columns, data.schema) if columns else None,
             encoders=named or None,
@@ -263,6 +263,18 @@ def bench(
     print(result)
     (result.save_csv if output.suffix.lower() == ".csv" else result.save_html)(output)
     print(f"\nThe report is in {output}.")
+
+
+@contextmanager
+def _place(scheduler: str | None) -> Iterator["Here | OnCluster"]:
+    if scheduler is None:
+        yield Here()
+        return
+    from polars_catenc.cli.on_cluster import OnCluster
+    from polars_catenc.cluster.scheduling import connected
+
+    with connected(scheduler) as client:
+        yield OnCluster(client)
 
 
 def _as_text(given: Sequence[str] | None) -> dict[str, pl.DataType]:

@@ -1,14 +1,11 @@
 """`fit`, `encode` and `apply` over many files, on a Dask cluster. Only statistics travel."""
 
-from importlib.util import find_spec
+from polars_catenc.errors import require_extra
 
-if find_spec("distributed") is None:
-    raise ModuleNotFoundError(
-        "A cluster needs Dask. Install it with: pip install 'polars-catenc[dask]'",
-        name="distributed",
-    )
+require_extra("distributed", "dask")
 
-from polars_catenc.cluster.api import apply, encode, fit
-from polars_catenc.cluster.scheduling import local
+from polars_catenc.cluster.api import apply, encode, fit  # noqa: E402
+from polars_catenc.cluster.scheduling import local  # noqa: E402
+from polars_catenc.files import CsvOptions  # noqa: E402
 
-__all__ = ["apply", "encode", "fit", "local"]
+__all__ = ["CsvOptions", "apply", "encode", "fit", "local"]

@@ -14,7 +14,7 @@ from polars_catenc.cluster.parts import Part, Parts
 from polars_catenc.cluster.scheduling import PerWorker, connected, run, task, tree
 from polars_catenc.encoders import Bayesian
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.files import CsvOptions, Paths, write
+from polars_catenc.files import CsvOptions, Inputs, write
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.plan.request import Folds, Options, Request, Targets
 from polars_catenc.schemes import KFold
@@ -22,7 +22,7 @@ from polars_catenc.storage import PathLike
 
 
 def fit(
-    files: Paths,
+    files: Inputs,
     encoders: Encoder | Iterable[Encoder],
     *,
     client: Client | str,
@@ -65,7 +65,7 @@ def fit(
 
 
 def encode(
-    files: Paths,
+    files: Inputs,
     encoders: Encoder | Iterable[Encoder],
     output: PathLike,
     *,
@@ -112,7 +112,7 @@ def encode(
 
 def apply(
     fitted: FittedEncoder,
-    files: Paths,
+    files: Inputs,
     output: PathLike,
     *,
     client: Client | str,
@@ -125,12 +125,10 @@ def apply(
             f"Expected a FittedEncoder, not {type(fitted).__name__}. Open a file with catenc.load."
         )
     check_destination(output, format)
-    request = fitted.state.request
-    trained = {c: t for key in request.slots for c, t in zip(key.columns, key.dtypes, strict=True)}
     with connected(client) as client:
-        parts = Parts.open(client, files, csv, pl.Schema(trained))
+        parts = Parts.open(client, files, csv, fitted)
         fitted.transform(pl.LazyFrame(schema=parts.schema))
-        if _draws_by_row(request):
+        if _draws_by_row(fitted.state.request):
             parts = parts.numbered()
         plan = task("values", PerWorker, NewRows, fitted.state)
         with atomic_folder(output, len(parts.files), format) as folder:

@@ -11,7 +11,8 @@ from distributed import Client
 
 from polars_catenc.cluster.scheduling import run, tasks
 from polars_catenc.errors import CatencError, FormatError, plain_errors
-from polars_catenc.files import CsvOptions, File, Paths, open_files
+from polars_catenc.files import CsvOptions, File, Inputs, Types, open_files
+from polars_catenc.files.text import brief_copies
 from polars_catenc.hashing import u64
 from polars_catenc.plan.source import ROW, Source
 
@@ -41,10 +42,10 @@ class Parts:
 
     @classmethod
     def open(
-        cls, client: Client, paths: Paths, csv: CsvOptions | None, schema: pl.Schema | None = None
+        cls, client: Client, paths: Inputs, csv: CsvOptions | None, schema: Types = None
     ) -> "Parts":
         def on_workers(inspect: Callable[..., File], *columns: Sequence[Any]) -> list[File]:
-            calls = {str(row[0]): (inspect, *row) for row in zip(*columns, strict=True)}
+            calls = {str(row[0]): (_inspect, inspect, *row) for row in zip(*columns, strict=True)}
             return run(client, tasks("inspect", calls))
 
         files = open_files(paths, csv, schema, map=on_workers)
@@ -71,13 +72,18 @@ class Parts:
         return replace(self, first_rows=[0, *accumulate(self.map(_count_rows))][:-1])
 
 
+def _inspect(inspect: Callable[..., File], *arguments: Any) -> File:
+    with brief_copies():
+        return inspect(*arguments)
+
+
 def _count_rows(part: Part) -> int:
     return int(part.collect([part.frame.select(pl.len())])[0].item())
 
 
 def _on_file(file: File, number: int, first_row: int, work: Callable[..., T], *arguments: Any) -> T:
     try:
-        with plain_errors():
+        with brief_copies(), plain_errors():
             return work(Part(file.scan(), number, first_row), *arguments)
     except CatencError as error:
         raise type(error)(f"In {file.path}: {error}") from error

@@ -78,12 +78,16 @@ class Csv:
             skip_lines=layout.skip_lines,
             n_rows=self.height,
             schema={str(i): pl.String for i in range(len(layout.names))},
+            null_values=[""],
             missing_columns="insert",
             glob=False,
         )
         if self.has_blank_rows:
             rows = rows.filter(~_is_blank_row())
-        return rows.select(pl.all().str.strip_chars()) if layout.padded else rows
+        if layout.padded:
+            text = pl.all().str.strip_chars()
+            rows = rows.select(pl.when(text != "").then(text))
+        return rows
 
     def _without_footer(self, path: Path, count: int | None) -> "Csv":
         if not count:

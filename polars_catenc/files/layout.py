@@ -17,6 +17,7 @@ from polars_catenc.errors import FormatError
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_CHARACTERS = 2**13
 _SAMPLE_ROWS = 200
+_LONGEST_VALUE = 2**24
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 
@@ -54,7 +55,9 @@ def find_layout(path: Path, separator: str | None, skip_lines: int | None) -> La
     if not any(map(str.strip, lines)):
         raise FormatError("It is empty. A CSV file needs at least a header.")
     if separator is None:
-        dialect = clevercsv.Sniffer().sniff("".join(lines), _SEPARATORS)
+        sample_text = "".join(lines)[: 8 * _SAMPLE_CHARACTERS]
+        # Only double quotes enclose values here, and an apostrophe would pass for a quote.
+        dialect = clevercsv.Sniffer().sniff(sample_text.replace("'", ""), _SEPARATORS)
         if dialect is None:
             raise FormatError("Its separator is unclear. Name it with --separator.")
         separator = dialect.delimiter or ","
@@ -79,6 +82,7 @@ def find_layout(path: Path, separator: str | None, skip_lines: int | None) -> La
 
 
 def rows(path: Path, separator: str, strict: bool = False) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_VALUE))
     with path.open(encoding="utf-8-sig", newline="") as file:
         reader = csv.reader(file, delimiter=separator, strict=strict)
         for cells in reader:

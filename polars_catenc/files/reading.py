@@ -16,6 +16,7 @@ from polars_catenc.files.paths import Paths, find
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.plan.keys import TEXT, family
 
+Inputs = Paths | list[File]
 Types = Mapping[str, DType] | FittedEncoder | None
 
 
@@ -61,7 +62,7 @@ def scan(
 
 
 def open_files(
-    paths: Paths | list[File],
+    paths: Inputs,
     options: CsvOptions | None = None,
     schema: Types = None,
     *,
@@ -74,8 +75,10 @@ def open_files(
     if isinstance(paths, list) and paths and isinstance(paths[0], File):
         return cast(list[File], paths)
     found = find(cast(Paths, paths))
-    wanted, spellings = _trained(schema) if isinstance(schema, FittedEncoder) else (schema, {})
-    wanted = pl.Schema(wanted or {}, check_dtypes=False)
+    spellings: dict[str, kinds.Kind] = {}
+    if isinstance(schema, FittedEncoder):
+        schema, spellings = trained_types(schema), _trained_spellings(schema)
+    wanted = pl.Schema(schema or {}, check_dtypes=False)
     as_text = {name for name, dtype in wanted.items() if dtype in TEXT}
     inspect_one = partial(inspect, options=options or CsvOptions(), as_text=as_text)
     files = list(map(inspect_one, list(found), list(found.values())))
@@ -87,20 +90,27 @@ def open_files(
     return [replace(file.with_kinds(spellings), schema=agreed) for file in files]
 
 
-def _trained(fitted: FittedEncoder) -> tuple[dict[str, pl.DataType], dict[str, kinds.Kind]]:
-    """The type of each column in training, and the letter case of those that held yes and no."""
-    state = fitted.state
-    types: dict[str, pl.DataType] = {}
+def trained_types(fitted: FittedEncoder) -> dict[str, pl.DataType]:
+    """The type of each column in training, widened to hold values that it did not have then."""
+    types = {}
+    for key in fitted.state.request.slots:
+        for name, dtype in zip(key.columns, key.dtypes, strict=True):
+            narrow = dtype in (pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32)
+            types[name] = pl.String() if dtype in TEXT else pl.Int64() if narrow else dtype
+    return types
+
+
+def _trained_spellings(fitted: FittedEncoder) -> dict[str, kinds.Kind]:
+    """Yes and no take the letter case that they had in training. Other text is left as it is."""
     spellings: dict[str, kinds.Kind] = {}
-    for key in state.request.slots:
-        types.update(zip(key.columns, key.dtypes, strict=True))
-    for (_, key), table in state.tables.items():
-        for name, field in zip(key.columns, key.fields, strict=True):
-            levels = table[field].drop_nulls()
-            for kind in kinds.ANSWERS if types[name] == pl.String and len(levels) else ():
-                if levels.str.contains(f"^(?:{kind.pattern})$").all():
-                    spellings.setdefault(name, kind)
-    return types, spellings
+    for (_, key), table in fitted.state.tables.items():
+        for name, field, dtype in zip(key.columns, key.fields, key.dtypes, strict=True):
+            if dtype in TEXT and len(levels := table[field].drop_nulls().cast(pl.String)):
+                fitting = (
+                    k for k in kinds.ANSWERS if levels.str.contains(f"^({k.pattern})$").all()
+                )
+                spellings[name] = next(fitting, kinds.TEXT)
+    return spellings
 
 
 def _same_columns(files: Sequence[File]) -> list[str]:

@@ -5,6 +5,9 @@ import codecs
 import gzip
 import io
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -14,41 +17,58 @@ import chardet
 from polars_catenc.files.paths import is_gzip
 
 _SAMPLE_BYTES = 2**24
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_AS_THEY_ARE = ["ascii", "utf-8", "utf-8-sig"]
+_ENCODINGS = [*_AS_THEY_ARE, "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
-
-def open_bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
-    return gzip.open(path) if is_gzip(path) else path.open("rb")
+_brief_folder: ContextVar[str | None] = ContextVar("brief_folder", default=None)
 
 
 def detect_encoding(path: Path) -> str | None:
-    with open_bytes(path) as file:
+    with _open_bytes(path) as file:
         sample = file.read(_SAMPLE_BYTES)
-    return chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    return chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, prefer_superset=False
+    )["encoding"]
 
 
 def as_utf8(path: Path, encoding: str) -> Path:
     """The file itself, or else a temporary copy that lasts as long as this process."""
-    if not is_gzip(path) and codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
-        return path
-    status = path.stat()
-    return _copy(path, encoding, version=(status.st_mtime_ns, status.st_size))
+    if codecs.lookup(encoding).name in _AS_THEY_ARE:
+        if not is_gzip(path):
+            return path
+        # A file that starts as ASCII may go on as UTF-8.
+        encoding = "utf-8"
+    status, folder = path.stat(), _brief_folder.get() or _lasting_folder().name
+    return _copy(path, encoding, folder, version=(status.st_mtime_ns, status.st_size))
+
+
+@contextmanager
+def brief_copies() -> Iterator[None]:
+    """Copies last only as long as the block, so that they do not fill a worker's disk."""
+    with TemporaryDirectory(prefix="catenc-") as folder:
+        token = _brief_folder.set(folder)
+        try:
+            yield
+        finally:
+            _brief_folder.reset(token)
+
+
+def _open_bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
+    return gzip.open(path) if is_gzip(path) else path.open("rb")
 
 
 @cache
-def _copy(path: Path, encoding: str, version: object) -> Path:
+def _copy(path: Path, encoding: str, folder: str, version: object) -> Path:
     with (
-        io.TextIOWrapper(open_bytes(path), encoding, newline="") as text,
-        NamedTemporaryFile(
-            "w", encoding="utf-8", newline="", dir=scratch_folder().name, delete=False
-        ) as copy,
+        io.TextIOWrapper(_open_bytes(path), encoding, newline="") as text,
+        NamedTemporaryFile("w", encoding="utf-8", newline="", dir=folder, delete=False) as copy,
     ):
         shutil.copyfileobj(text, copy, 2**20)
     return Path(copy.name)
 
 
 @cache
-def scratch_folder() -> TemporaryDirectory[str]:
+def _lasting_folder() -> TemporaryDirectory[str]:
     folder = TemporaryDirectory(prefix="catenc-")
     atexit.register(folder.cleanup)
     return folder

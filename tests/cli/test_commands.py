@@ -135,6 +135,14 @@ def test_bench_prints_the_ranking_and_writes_the_report(run):
         assert "Hash(n_components=2)" in text
 
 
+def test_bench_resumes_from_finished_scores(run, monkeypatch):
+    line = "bench train.csv -t y -e ordinal --resume cells -o scores.csv"
+    first = run(line), Path("scores.csv").read_text()
+    monkeypatch.setattr("lightgbm.train", None)
+    monkeypatch.setattr("lightgbm.LGBMModel.fit", None)
+    assert (run(line), Path("scores.csv").read_text()) == first
+
+
 @pytest.mark.parametrize("command", ["", "encode", "fit", "apply", "describe", "bench"])
 def test_help_has_examples(run, command):
     assert f"catenc {command}" in run(f"{command} --help").partition("Examples:")[2]

@@ -13,8 +13,9 @@ from sklearn.preprocessing import TargetEncoder
 
 import polars_catenc as catenc
 from polars_catenc import cluster
+from polars_catenc.cluster import CsvOptions
 from polars_catenc.cluster.scheduling import PerWorker
-from polars_catenc.files import CsvOptions
+from polars_catenc.files import text
 from tests import datasets
 from tests.cluster.data import assert_close, read, rows, split
 
@@ -114,6 +115,14 @@ def test_csv_files_agree_on_types_and_row_numbers(client, tmp_path):
     cluster.apply(fitted, tmp_path / "a.csv", tmp_path / "new", client=client, format="csv")
     applied = pl.read_csv(tmp_path / "new" / "part-00000.csv")
     assert_close(applied.select("zip"), fitted.transform(clean.head(3)).select("zip"))
+
+
+def test_workers_spell_answers_as_in_training_and_keep_no_copies(client, tmp_path):
+    fitted = catenc.fit(pl.DataFrame({"ok": ["Yes", "Yes", "No"]}), catenc.Count())
+    (tmp_path / "a.csv").write_text("n,ok\n1,YES\n2,no\n", "utf-16")
+    cluster.apply(fitted, tmp_path / "a.csv", tmp_path / "out", client=client)
+    assert read(tmp_path / "out")["ok"].to_list() == [2, 1]
+    assert set(client.run(lambda: text._lasting_folder.cache_info().currsize).values()) == {0}
 
 
 def test_odd_names_and_types_pass_through(client, tmp_path):

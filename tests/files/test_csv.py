@@ -127,6 +127,23 @@ def test_the_last_row_counts_for_the_type(read, early, late, ends):
     assert read("id,x\n" + f"1,{early}\n" * 20_000 + f"1,{late}\n")["x"][[0, -1]].to_list() == ends
 
 
+def test_a_file_that_starts_as_ascii_is_not_decoded_by_guess(read, monkeypatch):
+    monkeypatch.setattr("polars_catenc.files.text._SAMPLE_BYTES", 100)
+    late = "a,b\n" + "Rome,1\n" * 5_000 + "Köln,1\n"
+    assert read(late)["a"][-1] == read(gzip.compress(late.encode()), "a.csv.gz")["a"][-1] == "Köln"
+    with pytest.raises(catenc.FormatError, match="--encoding"):
+        read(late.encode("cp1252"))
+
+
+@pytest.mark.parametrize("text", ['"a","b"\n"x",""\n"y","z"\n', "a, b\nx, \ny, z\n"])
+def test_an_empty_field_is_missing_however_it_is_written(read, text):
+    assert read(text).rows() == [("x", None), ("y", "z")]
+
+
+def test_a_long_value_is_read_whole(read):
+    assert len(read("a,b\nx,1\n" + "y" * 200_000 + ",2\nz,3\n")["a"][1]) == 200_000
+
+
 def test_an_accent_far_into_the_file_counts_for_the_encoding(read):
     assert read(("a,b\n" + "Rome,1\n" * 100_000 + "Köln,1\n").encode("cp1252"))["a"][-1] == "Köln"
 
@@ -202,6 +219,22 @@ def test_columns_are_read_as_in_training(read):
     assert read("zip,n,member,day\n7,,,\n", schema=fitted).schema == train.schema
     with pytest.raises(pl.exceptions.PolarsError, match=r"'n' should be Int64.*A12"):
         read("zip,n,member,day\n7,A12,,\n", schema=fitted)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["No", "Yes"])])
+def test_yes_and_no_are_spelt_as_in_training(read, dtype):
+    fitted = catenc.fit(pl.DataFrame({"ok": ["Yes", "Yes", "No"]}, {"ok": dtype}), catenc.Count())
+    assert fitted.transform(read("n,ok\n1,YES\n2,no\n", schema=fitted))["ok"].to_list() == [2, 1]
+
+
+def test_a_level_outside_an_enum_of_training_is_unseen(read):
+    fitted = catenc.fit(pl.DataFrame({"a": ["x"]}, {"a": pl.Enum(["x"])}), catenc.Count())
+    assert fitted.transform(read("n,a\n1,x\n2,new\n", schema=fitted))["a"].to_list() == [1, 0]
+
+
+def test_a_number_too_large_for_the_type_of_training_is_unseen(read):
+    fitted = catenc.fit(pl.DataFrame({"a": [1]}, {"a": pl.UInt8}), catenc.Count("a"))
+    assert fitted.transform(read("n,a\n1,1\n2,300\n", schema=fitted))["a"].to_list() == [1, 0]
 
 
 def test_telecom_equals_its_parquet_copy():

@@ -1,0 +1,59 @@
+"""A command's work, done on a cluster. Importing this needs Dask."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from polars_catenc import cluster, files
+from polars_catenc.cli.data import Data
+from polars_catenc.cli.here import STANDARD_OUTPUT
+from polars_catenc.cli.progress import working
+from polars_catenc.cluster.output import check_destination
+from polars_catenc.cluster.parts import Parts
+from polars_catenc.encoders.base import Encoder
+from polars_catenc.errors import CatencError
+from polars_catenc.fitted.encoder import FittedEncoder
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+class OnCluster:
+    """The methods of `Here`, but the output is a folder of parts."""
+
+    def __init__(self, client: "Client") -> None:
+        self.client = client
+
+    def open(self, paths: Sequence[str], csv: files.CsvOptions, schema: files.Types = None) -> Data:
+        with working("Reading on the cluster"):
+            return Data(list(Parts.open(self.client, paths, csv, schema).files))
+
+    def check_output(self, output: Path, inputs: Sequence[Path]) -> None:
+        if output == STANDARD_OUTPUT:
+            raise CatencError("Workers cannot write to standard output. Name a new folder with -o.")
+        check_destination(output, _ending(output))
+
+    def part_name(self, output: Path) -> Path:
+        return Path(f"part.{_ending(output)}")
+
+    def fit(self, data: Data, encoders: list[Encoder], **options: Any) -> FittedEncoder:
+        with working("Fitting on the cluster"):
+            return cluster.fit(data.files, encoders, client=self.client, **options)
+
+    def encode(
+        self, data: Data, encoders: list[Encoder], output: Path, **options: Any
+    ) -> FittedEncoder:
+        with working("Encoding on the cluster"):
+            return cluster.encode(
+                data.files, encoders, output, client=self.client, format=_ending(output), **options
+            )
+
+    def apply(self, fitted: FittedEncoder, data: Data, output: Path) -> None:
+        with working("Encoding on the cluster"):
+            cluster.apply(fitted, data.files, output, client=self.client, format=_ending(output))
+
+
+def _ending(output: Path) -> str:
+    """Parts have the format that the folder's name ends with, or else Parquet."""
+    endings = (ending + gzip for ending in files.SUFFIXES for gzip in ("", ".gz"))
+    return next(filter(output.name.lower().endswith, endings), ".parquet")[1:]
