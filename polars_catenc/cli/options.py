@@ -15,7 +15,7 @@ _TARGET, _FOLDS, _CSV = "Target", "Folds", "CSV files that are ambiguous"
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="FILES...", help="CSV, Parquet, IPC or NDJSON files, folders or quoted globs."
+        metavar="FILES", help="CSV, Parquet, IPC or NDJSON files, folders or quoted globs."
     ),
 ]
 Output = Annotated[

@@ -1,6 +1,5 @@
 """A CSV file, read as text and then converted, so that no value is lost to a guess."""
 
-import codecs
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,7 +35,7 @@ class CsvOptions:
         require_number("skip_lines", self.skip_lines or 0, least=0, whole=True)
         require_number("skip_footer", self.skip_footer or 0, least=0, whole=True)
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "".encode(self.encoding or "utf-8")
         except LookupError:
             raise CatencError(
                 f"encoding must be a name such as 'utf-8' or 'cp1252', not {self.encoding!r}."
@@ -55,8 +54,6 @@ class Csv:
     @classmethod
     def inspect(cls, path: Path, options: CsvOptions, as_text: Collection[str]) -> "Csv":
         encoding = options.encoding or detect_encoding(path)
-        if encoding is None:
-            raise FormatError("It is not text. Save it as CSV, or end its name with its format.")
         utf8 = as_utf8(path, encoding)
         table = cls(encoding, find_layout(utf8, options.separator, options.skip_lines), {})
         if options.skip_footer is None:

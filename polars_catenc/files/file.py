@@ -16,8 +16,9 @@ import polars as pl
 from polars_catenc.errors import FormatError
 from polars_catenc.files import kinds
 from polars_catenc.files.csv import Csv, CsvOptions
-from polars_catenc.files.paths import SUFFIXES, suffix
-from polars_catenc.files.text import as_utf8
+from polars_catenc.files.paths import input_format
+from polars_catenc.files.text import as_utf8, detect_encoding
+from polars_catenc.plan.keys import TEXT
 
 Schema = Mapping[str, pl.DataType]
 Partition = Mapping[str, str | None]
@@ -32,12 +33,13 @@ class File:
     """The file's own columns and types. A CSV column of blanks is Null."""
     partition: Partition
     csv: Csv | None = None
+    ndjson_encoding: str | None = None
     schema: Schema = field(default_factory=dict)
     """The columns and types that `scan` gives."""
 
     def scan(self) -> pl.LazyFrame:
         if self.csv is None:
-            rows = _scan_typed(self.path, self.stored)
+            rows = _scan_typed(self.path, self.ndjson_encoding, self.stored)
             if not self.partition and list(self.stored.items()) == list(self.schema.items()):
                 return rows
         else:
@@ -81,13 +83,13 @@ class File:
         return self.csv.columns[name].read(name, dtype)
 
 
-def inspect(
-    path: Path, partition: Partition, options: CsvOptions, as_text: Collection[str]
-) -> File:
+def inspect(path: Path, partition: Partition, options: CsvOptions, wanted: Schema) -> File:
     with _naming(path):
-        if SUFFIXES.get(suffix(path), "csv") != "csv":
+        if input_format(path) == "ndjson":
+            return _inspect_ndjson(path, partition, options, wanted)
+        if input_format(path) != "csv":
             return File(path, dict(_scan_typed(path).collect_schema()), partition)
-        table = Csv.inspect(path, options, as_text)
+        table = Csv.inspect(path, options, [name for name in wanted if wanted[name] in TEXT])
     stored = {
         name: pl.Null() if column.kind == kinds.EMPTY else column.kind.dtype
         for name, column in table.columns.items()
@@ -95,14 +97,24 @@ def inspect(
     return File(path, stored, partition, table)
 
 
-def _scan_typed(path: Path, schema: Schema | None = None) -> pl.LazyFrame:
-    match SUFFIXES[suffix(path)]:
+def _inspect_ndjson(path: Path, partition: Partition, options: CsvOptions, wanted: Schema) -> File:
+    encoding = options.encoding or detect_encoding(path)
+    stored = dict(_scan_typed(path, encoding).collect_schema())
+    # JSON tells text from numbers, but has no dates.
+    times = {n: t for n, t in wanted.items() if t.is_temporal() and stored.get(n) == pl.String}
+    return File(path, stored | times, partition, ndjson_encoding=encoding)
+
+
+def _scan_typed(
+    path: Path, encoding: str | None = None, schema: Schema | None = None
+) -> pl.LazyFrame:
+    match input_format(path):
         case "parquet":
             return pl.scan_parquet(path, glob=False, hive_partitioning=False)
         case "ipc":
             return pl.scan_ipc(path, glob=False, hive_partitioning=False)
         case _:
-            literal = glob.escape(str(as_utf8(path, "utf-8")))
+            literal = glob.escape(str(as_utf8(path, encoding or "utf-8", allow_bom=False)))
             return pl.scan_ndjson(literal, schema=schema, infer_schema_length=None)
 
 

@@ -36,6 +36,11 @@ def suffix(path: Path) -> str:
     return (path.with_suffix("") if is_gzip(path) else path).suffix.lower()
 
 
+def input_format(path: Path) -> Format:
+    """Spark ends NDJSON files with .json, and CSV goes by any name."""
+    return "ndjson" if suffix(path) == ".json" else SUFFIXES.get(suffix(path), "csv")
+
+
 def find(paths: Paths) -> dict[Path, dict[str, str | None]]:
     """Each file once, with the columns that its `key=value` folders stand for.
 

@@ -79,8 +79,7 @@ def open_files(
     if isinstance(schema, FittedEncoder):
         schema, spellings = trained_types(schema), _trained_spellings(schema)
     wanted = pl.Schema(schema or {}, check_dtypes=False)
-    as_text = {name for name, dtype in wanted.items() if dtype in TEXT}
-    inspect_one = partial(inspect, options=options or CsvOptions(), as_text=as_text)
+    inspect_one = partial(inspect, options=options or CsvOptions(), wanted=wanted)
     files = list(map(inspect_one, list(found), list(found.values())))
     names = _same_columns(files)
     require_columns(wanted, names, "column")

@@ -14,30 +14,32 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import chardet
 
+from polars_catenc.errors import FormatError
 from polars_catenc.files.paths import is_gzip
 
 _SAMPLE_BYTES = 2**24
-_AS_THEY_ARE = ["ascii", "utf-8", "utf-8-sig"]
-_ENCODINGS = [*_AS_THEY_ARE, "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 _brief_folder: ContextVar[str | None] = ContextVar("brief_folder", default=None)
 
 
-def detect_encoding(path: Path) -> str | None:
+def detect_encoding(path: Path) -> str:
     with _open_bytes(path) as file:
         sample = file.read(_SAMPLE_BYTES)
-    return chardet.detect(
+    found = chardet.detect(
         sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, prefer_superset=False
     )["encoding"]
+    if found is None:
+        raise FormatError("It is not text. Save it as CSV, or end its name with its format.")
+    return found
 
 
-def as_utf8(path: Path, encoding: str) -> Path:
+def as_utf8(path: Path, encoding: str, *, allow_bom: bool = True) -> Path:
     """The file itself, or else a temporary copy that lasts as long as this process."""
-    if codecs.lookup(encoding).name in _AS_THEY_ARE:
-        if not is_gzip(path):
-            return path
-        # A file that starts as ASCII may go on as UTF-8.
-        encoding = "utf-8"
+    # A file that starts as ASCII may go on as UTF-8.
+    encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
+    if not is_gzip(path) and (encoding == "utf-8" or (encoding == "utf-8-sig" and allow_bom)):
+        return path
     status, folder = path.stat(), _brief_folder.get() or _lasting_folder().name
     return _copy(path, encoding, folder, version=(status.st_mtime_ns, status.st_size))
 

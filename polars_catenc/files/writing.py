@@ -51,6 +51,8 @@ def output_format(path: Path) -> Format:
 def check_output(path: storage.PathLike, inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, a file that cannot or must not be written."""
     output = Path(path).expanduser()
+    if str(path) == "-":
+        raise CatencError("Only rows can go to standard output. Name a file.")
     if not output.resolve().parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: the folder {output.parent} does not exist.")
     if output.exists() and not output.is_file():

@@ -56,6 +56,8 @@ def contents():
         (f"{ENCODE} --model train.csv", "never overwritten"),
         (f"{ENCODE} --model out.csv", "Name two files"),
         ("fit train.csv -t y -o train.csv", "never overwritten"),
+        ("fit train.csv -t y -o -", "Only rows"),
+        (f"{ENCODE} --encoding hex", "not 'hex'"),
         ("bench train.csv -t y -o train.csv", "never overwritten"),
         ("apply train.csv train.csv -o out.csv", "not a polars_catenc file"),
         ("apply nothing train.csv -o out.csv", "nothing"),

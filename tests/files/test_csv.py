@@ -141,7 +141,7 @@ def test_an_empty_field_is_missing_however_it_is_written(read, text):
 
 
 def test_a_long_value_is_read_whole(read):
-    assert len(read("a,b\nx,1\n" + "y" * 200_000 + ",2\nz,3\n")["a"][1]) == 200_000
+    assert len(read("a,b\nx,1\n" + "many words " * 20_000 + ",2\nz,3\n")["a"][1]) == 220_000
 
 
 def test_an_accent_far_into_the_file_counts_for_the_encoding(read):

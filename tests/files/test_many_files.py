@@ -1,4 +1,5 @@
 import pickle
+from datetime import date, datetime
 
 import polars as pl
 import pytest
@@ -65,6 +66,23 @@ def test_a_typed_file_keeps_its_types_whatever_training_had(tmp_path):
 def test_a_late_key_in_ndjson_is_kept(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"a": 1}\n' * 500 + '{"a": 1.5, "b": "x"}\n')
     assert catenc.scan(tmp_path).collect().row(-1) == (1.5, "x")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_ndjson_as_windows_saves_it(tmp_path, encoding):
+    (tmp_path / "a.json").write_text('{"a": "é"}\r\n\r\n{"a": "x"}\r\n', encoding)
+    assert catenc.scan(tmp_path / "a.json").collect()["a"].to_list() == ["é", "x"]
+
+
+@pytest.mark.parametrize("value", [date(2024, 1, 31), datetime(2024, 1, 31, 10, 30)])
+def test_dates_in_ndjson_are_read_as_in_training(tmp_path, value):
+    train = pl.DataFrame({"day": [value, None]})
+    fitted = catenc.fit(train, catenc.Count("day"))
+    train.write_ndjson(tmp_path / "a.jsonl")
+    assert_frame_equal(catenc.scan(tmp_path, schema=fitted).collect(), train)
+    (tmp_path / "a.jsonl").write_text('{"day": "soon"}\n')
+    with pytest.raises(pl.exceptions.PolarsError, match="soon"):
+        catenc.scan(tmp_path, schema=fitted).collect()
 
 
 def test_large_files_are_read_twice_and_not_held(tmp_path, monkeypatch):
