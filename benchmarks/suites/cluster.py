@@ -49,15 +49,15 @@ def peak_memory():
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
-def memory(folder, levels, files=10, rows_per_level=10):
-    """The worst case: every file holds every level, and the folds hold nearly all of them."""
+def memory(folder, levels, files=4):
+    """The worst case for a merge: each of its files holds every level in every fold."""
     folder.mkdir()
-    rows = levels * rows_per_level // files
+    rows = levels * 5
     for number in range(files):
         pl.select(
-            customer=pl.format("customer_{}", (pl.int_range(rows) + number * rows) % levels),
+            customer=pl.format("customer_{}", pl.int_range(rows) % levels),
             returned=pl.int_range(rows).hash(number) % 2,
-            fold=pl.lit(number % 5),
+            fold=pl.int_range(rows) // levels,
         ).write_parquet(folder / f"{number}.parquet")
     with cluster.local(workers=1) as client:
         cluster.fit(folder, catenc.Target(), client=client, **TARGET)

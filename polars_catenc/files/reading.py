@@ -77,7 +77,8 @@ def open_files(
     found = find(cast(Paths, paths))
     spellings: dict[str, kinds.Kind] = {}
     if isinstance(schema, FittedEncoder):
-        schema, spellings = trained_types(schema), _trained_spellings(schema)
+        spellings = _trained_spellings(schema)
+        schema = trained_types(schema)
     wanted = pl.Schema(schema or {}, check_dtypes=False)
     inspect_one = partial(inspect, options=options or CsvOptions(), wanted=wanted)
     files = list(map(inspect_one, list(found), list(found.values())))
