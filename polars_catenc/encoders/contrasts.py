@@ -72,4 +72,4 @@ class Polynomial(Contrast):
             np.zeros(k), j / 2 * np.sqrt((k * k - j * j) / (4 * j * j - 1))
         )
         trends *= np.sign(trends[0])
-        return [i.replace_strict(range(k), trend, return_dtype=pl.Float64) for trend in trends[1:]]
+        return [pl.lit(trend.tolist()).list.get(i) for trend in trends[1:]]
