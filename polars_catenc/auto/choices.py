@@ -1,13 +1,14 @@
 """Which encoders each column and combination gets."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import islice, starmap
 from typing import NamedTuple
 
 from polars_catenc.auto.encoder import Auto
 from polars_catenc.auto.sample import Sample, is_sparse
-from polars_catenc.auto.search import Search, Trial, counts_tell
+from polars_catenc.auto.search import Search
 from polars_catenc.auto.share import Share
+from polars_catenc.auto.trials import Trial, counts_tell
 from polars_catenc.encoders import Centred, Count, OneHot
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.plan.request import Options, Request, resolve
@@ -38,7 +39,7 @@ def choices(auto: Auto, source: Source, options: Options) -> list[Choice]:
     shared = {field.name: getattr(auto, field.name) for field in fields(Encoder)[1:]}
     request = resolve(source, _Probe(auto.columns, **shared), options, serving=True)
     sample = Sample(source, request, auto.sample, _other_numbers(source, request))
-    search = Search(sample, Centred(), [feature.key.columns for feature in request.features])
+    search = Search(sample, [feature.key.columns for feature in request.features])
     verdicts = search.interactions(auto.budget, auto.max_interactions)
     kept = [(trial, "many or rare levels") for trial in search.given]
     kept += [(trial, reason) for trial, is_kept, reason in verdicts if is_kept]
@@ -50,7 +51,7 @@ def choices(auto: Auto, source: Source, options: Options) -> list[Choice]:
     rarity = rarity if counts_tell(sample, sparse) else []
 
     def named(kind: type[Encoder], ending: str) -> Encoder:
-        return kind(**shared | {"suffix": ending + (auto.suffix or "") or None})
+        return replace(kind(**shared), suffix=ending + (auto.suffix or "") or None)
 
     def choice(trial: Trial, reason: str) -> Choice:
         key, levels = trial.columns, len(sizes[trial.columns])

@@ -94,7 +94,7 @@ class Sample:
 
 
 def is_sparse(level_sizes: pl.Series) -> bool:
-    return bool((level_sizes == 1).sum() > _SPARSE * level_sizes.sum())
+    return bool((level_sizes == 1).sum() > _SPARSE * int(level_sizes.sum()))
 
 
 def _responses(rows: pl.DataFrame, outcome: Outcome) -> list[pl.Expr]:

@@ -7,9 +7,7 @@ add to the trees, unless it adds so much to the sum that a linear model could no
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from itertools import combinations, islice, takewhile
-from math import inf
-from statistics import NormalDist
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,25 +15,25 @@ import numpy as np
 from polars_catenc.auto import trees
 from polars_catenc.auto.regression import Baseline, forward
 from polars_catenc.auto.sample import Array, Combination, Sample, is_sparse
-from polars_catenc.auto.share import Share
-from polars_catenc.encoders.base import Formula
+from polars_catenc.auto.trials import (
+    LEAST_GAIN,
+    Trial,
+    Trials,
+    best_first,
+    least_real,
+    margin,
+    measure,
+)
+from polars_catenc.encoders import Centred
 
-# For each of the two fits. On a random target, it is the chance that anything is taken for real.
-_FALSE_DISCOVERIES = 0.025
 _PAIRS_SHARE = 2 / 3
 _SHORTLIST = 128
+# A gain over the sum that is worth a feature even if trees learn it too.
 _STRONG_GAIN = 0.03
-_COUNT_EVIDENCE = 3.0
 # Combinations that correlate more than this are one, as when two columns name the same thing.
 _SAME = 0.98
-# A round of selection ends when the next gain is below this, or below that of this many rows.
-_LEAST_GAIN, _LEAST_ROWS = 0.001, 15
-
-
-class Trial(NamedTuple):
-    columns: Combination
-    gain: float
-    z: float
+# A round of selection ends when the next gain is below that of this many rows.
+_LEAST_ROWS = 15
 
 
 class Verdict(NamedTuple):
@@ -44,26 +42,23 @@ class Verdict(NamedTuple):
     reason: str
 
 
-Trials = dict[frozenset[str], Trial]
-
-
 class Search:
     """`keys` are the columns, and any combinations, that are encoded in any case."""
 
-    def __init__(self, sample: Sample, formula: Formula, keys: Sequence[Combination]) -> None:
-        self._sample, self._formula, self._sum = sample, formula, Baseline(sample)
+    def __init__(self, sample: Sample, keys: Sequence[Combination]) -> None:
+        self._sample, self._sum = sample, Baseline(sample)
         self.given = [
             trial
             for names, values in self._values(keys)
-            for trial in _trials(self._sum, names, values)[0]
+            for trial in measure(self._sum, names, values)[0]
         ]
         self._over_sum: Trials = {}
         self._over_trees: Trials = {}
         self._shortlist: dict[Trial, Array] = {}
 
     def interactions(self, budget: int, most: int) -> list[Verdict]:
-        """Tries at most `budget` combinations. The `most` that it keeps at most come first."""
-        strongest = [t.columns[0] for t in _best_first(self.given) if len(t.columns) == 1]
+        """Tries at most `budget` combinations. Those that it keeps, at most `most`, come first."""
+        strongest = [t.columns[0] for t in best_first(self.given) if len(t.columns) == 1]
         named = {frozenset(trial.columns) for trial in self.given}
         fresh = (pair for pair in _pairs(strongest) if pair not in named)
         pairs = list(islice(fresh, round(budget * _PAIRS_SHARE)))
@@ -75,7 +70,7 @@ class Search:
         self._try(pairs)
         triples = dict.fromkeys(
             frozenset([*pair.columns, column])
-            for pair in _best_first(list(self._over_trees.values()))
+            for pair in best_first(list(self._over_trees.values()))
             for column in columns
             if column not in pair.columns
         )
@@ -84,11 +79,11 @@ class Search:
 
     def _values(self, keys: Sequence[Combination]) -> Iterator[tuple[list[Combination], Array]]:
         names = iter(keys)
-        for values in self._sample.values(self._formula, keys):
+        for values in self._sample.values(Centred(), keys):
             yield list(islice(names, values.shape[1])), values
 
     def _fit(self, keys: Sequence[Combination]) -> None:
-        values = np.concatenate(list(self._sample.values(self._formula, keys)), axis=1)
+        values = np.concatenate(list(self._sample.values(Centred(), keys)), axis=1)
         self._sum.add(values)
         self._trees = copy(self._sum)
         self._trees.add(trees.predictions(self._sample, values))
@@ -98,22 +93,22 @@ class Search:
         keys = [tuple(sorted(names, key=order.index)) for names in candidates]
         for names, values in self._values(keys):
             self._over_sum |= {
-                frozenset(t.columns): t for t in _trials(self._sum, names, values)[0]
+                frozenset(t.columns): t for t in measure(self._sum, names, values)[0]
             }
-            trials, directions = _trials(self._trees, names, values)
+            trials, directions = measure(self._trees, names, values)
             for place, trial in enumerate(trials):
                 self._over_trees[frozenset(trial.columns)] = trial
-                if trial.gain > _LEAST_GAIN:
+                if trial.gain > LEAST_GAIN:
                     self._shortlist[trial] = directions[:, place].copy()
                 if len(self._shortlist) > _SHORTLIST:
-                    del self._shortlist[_best_first(list(self._shortlist))[-1]]
+                    del self._shortlist[best_first(list(self._shortlist))[-1]]
 
     def _verdicts(self, most: int) -> list[Verdict]:
-        sum_bar, bar = _bar(self._over_sum), _bar(self._over_trees)
+        sum_bar, bar = least_real(self._over_sum), least_real(self._over_trees)
         strong = [
             trial
-            for trial in _best_first(list(self._over_sum.values()))
-            if trial.z >= sum_bar and _margin(trial, self._over_sum) >= _STRONG_GAIN
+            for trial in best_first(list(self._over_sum.values()))
+            if trial.z >= sum_bar and margin(trial, self._over_sum) >= _STRONG_GAIN
         ]
         wanted = {
             trial.columns: Verdict(trial, True, "adds much to the sum of the columns")
@@ -123,7 +118,7 @@ class Search:
             wanted.setdefault(trial.columns, Verdict(trial, True, "adds to trees on the columns"))
         distinct = list(self._distinct(list(wanted)))
         verdicts = {columns: wanted[columns] for columns in distinct[:most]}
-        for trial in _best_first(list(self._over_trees.values())):
+        for trial in best_first(list(self._over_trees.values())):
             reason = "within noise" if trial.z < bar else "adds too little to others"
             reason = "over max_interactions" if trial.columns in distinct else reason
             verdicts.setdefault(trial.columns, Verdict(trial, False, reason))
@@ -148,53 +143,16 @@ class Search:
         spare = {
             trial
             for trial in left
-            if _margin(trial, self._over_trees) > 0
+            if margin(trial, self._over_trees) > 0
             and is_sparse(self._sample.level_sizes(trial.columns))
         }
-        least = max(_LEAST_GAIN, _LEAST_ROWS / self._sample.responses.size)
+        least = max(LEAST_GAIN, _LEAST_ROWS / self._sample.responses.size)
         while left:
             directions = np.stack([self._shortlist[trial] for trial in left], axis=1)
             steps = forward(directions, self._trees.residual)
             taken = [left[place] for place, _ in takewhile(lambda step: step[1] > least, steps)]
             yield from taken
             left = [trial for trial in left if taken and trial not in taken and trial in spare]
-
-
-def counts_tell(sample: Sample, keys: Sequence[Combination]) -> bool:
-    """Whether the target depends on how rare a row's level is, for any of the keys."""
-    mean = Baseline(sample)
-    for shares in sample.values(Share(), keys):
-        directions = mean.directions(np.log1p(shares * len(sample.weights)))
-        for gains, evidence in map(mean.score, (directions, -directions)):
-            if ((gains > _LEAST_GAIN) & (evidence > _COUNT_EVIDENCE)).any():
-                return True
-    return False
-
-
-def _bar(tried: Trials) -> float:
-    """The least z that Benjamini and Hochberg's rule takes for real."""
-    evidence = sorted((trial.z for trial in tried.values()), reverse=True)
-    rate = _FALSE_DISCOVERIES / len(evidence)
-    real = (z for rank, z in enumerate(evidence, 1) if NormalDist().cdf(-z) <= rank * rate)
-    return min(real, default=inf)
-
-
-def _trials(
-    baseline: Baseline, keys: Sequence[Combination], values: Array
-) -> tuple[list[Trial], Array]:
-    directions = baseline.directions(values)
-    gains, evidence = baseline.score(directions)
-    return list(map(Trial, keys, gains.tolist(), evidence.tolist())), directions
-
-
-def _margin(trial: Trial, tried: Trials) -> float:
-    """The gain beyond that of the best pair within it."""
-    pairs = (tried.get(frozenset(pair)) for pair in combinations(trial.columns, 2))
-    return trial.gain - max((p.gain for p in pairs if p and p is not trial), default=0.0)
-
-
-def _best_first(trials: Sequence[Trial]) -> list[Trial]:
-    return sorted(trials, key=lambda trial: -trial.gain)
 
 
 def _pairs(columns: Sequence[str]) -> Iterator[frozenset[str]]:

@@ -100,8 +100,8 @@ def audit(
     for name in real | drawn:
         own = moves.get(name, [])
         leaks = bool(own) if steady else is_one_sided(own, len(moves))
-        findings = found.get(name), _moved(own) if leaks else None
-        rows.append((name, any(findings), *findings))
+        guessed, moved = found.get(name), _moved(own) if leaks else None
+        rows.append((name, bool(guessed or moved), guessed, moved))
     return Audit(pl.DataFrame(rows, _TABLE, orient="row"), steady)
 
 

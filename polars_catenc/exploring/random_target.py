@@ -59,4 +59,5 @@ def _reveals(key: Array, labels: Array, values: Array) -> bool:
 def _standard(values: Array) -> Array:
     centred = values - values.mean(axis=-1, keepdims=True)
     spread = centred.std(axis=-1, keepdims=True)
-    return centred / np.where(spread > 0, spread, 1.0)
+    standard: Array = centred / np.where(spread > 0, spread, 1.0)
+    return standard

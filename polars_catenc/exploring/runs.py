@@ -65,4 +65,5 @@ def _as_numbers(column: pl.Series) -> Array:
         column = column.cast(pl.String)
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         column = column.hash()
-    return np.nan_to_num(column.cast(pl.Float64).to_numpy(), posinf=0.0, neginf=0.0)
+    numbers: Array = np.nan_to_num(column.cast(pl.Float64).to_numpy(), posinf=0.0, neginf=0.0)
+    return numbers
