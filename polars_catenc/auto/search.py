@@ -29,7 +29,10 @@ from polars_catenc.encoders import Centred
 _PAIRS_SHARE = 2 / 3
 _SHORTLIST = 128
 # A gain over the sum that is worth a feature even if trees learn it too.
-_STRONG_GAIN = 0.03
+_STRONG_GAIN = 0.05
+# Larger trees learn a combination of large levels too, and keep each column's own effect where a
+# new row's combination is unseen. So it must gain this much over the small ones.
+_DENSE_GAIN = 0.01
 # Combinations that correlate more than this are one, as when two columns name the same thing.
 _SAME = 0.98
 # A round of selection ends when the next gain is below that of this many rows.
@@ -119,7 +122,7 @@ class Search:
         distinct = list(self._distinct(list(wanted)))
         verdicts = {columns: wanted[columns] for columns in distinct[:most]}
         for trial in best_first(list(self._over_trees.values())):
-            reason = "within noise" if trial.z < bar else "adds too little to others"
+            reason = "within noise" if trial.z < bar else "adds too little"
             reason = "over max_interactions" if trial.columns in distinct else reason
             verdicts.setdefault(trial.columns, Verdict(trial, False, reason))
         return list(verdicts.values())
@@ -139,13 +142,10 @@ class Search:
         Where levels have few rows, a model gains from a second estimate of the same effect. A
         triple that is only a weaker copy of one of its pairs gives none.
         """
-        left = [trial for trial in self._shortlist if trial.z >= bar]
-        spare = {
-            trial
-            for trial in left
-            if margin(trial, self._over_trees) > 0
-            and is_sparse(self._sample.level_sizes(trial.columns))
-        }
+        real = [trial for trial in self._shortlist if trial.z >= bar]
+        sparse = {trial for trial in real if is_sparse(self._sample.level_sizes(trial.columns))}
+        left = [trial for trial in real if trial in sparse or trial.gain >= _DENSE_GAIN]
+        spare = {trial for trial in sparse if margin(trial, self._over_trees) > 0}
         least = max(LEAST_GAIN, _LEAST_ROWS / self._sample.responses.size)
         while left:
             directions = np.stack([self._shortlist[trial] for trial in left], axis=1)

@@ -112,7 +112,7 @@ def test_explains_every_column_and_trial(train):
         train[name].n_unique() for name in train.columns[:5]
     ]
     assert table.height == 5 + 10 + 10
-    assert set(table["reason"][6:]) == {"within noise", "adds too little to others"}
+    assert set(table["reason"][6:]) == {"within noise", "adds too little"}
     # The pair makes about a quarter of the variance, less what is lost in estimating it.
     assert 0.15 < table["gain"][5] < 0.25
 
