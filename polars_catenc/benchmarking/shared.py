@@ -93,9 +93,16 @@ class SharedPlan:
         return plans
 
     def _codes(self, keys: Sequence[Key]) -> list[pl.Series]:
-        """Numbers each key's levels from 0."""
-        source = Source(self.data.frame)
-        codes = [key.probe(source, 0).rank("dense").cast(pl.UInt32) - 1 for key in keys]
+        """Numbers each key's levels from 1. Those that only test rows have are alike, and get 0."""
+        source, training = Source(self.data.frame), self.data.splits.training
+        codes = [
+            pl.when(level.is_in(level.head(training).implode()))
+            .then(level)
+            .rank("dense")
+            .fill_null(0)
+            .cast(pl.UInt32)
+            for level in (key.probe(source, 0) for key in keys)
+        ]
         plan = source.frame.select(code.alias(str(i)) for i, code in enumerate(codes))
         return plan.collect(engine="in-memory").get_columns()
 
