@@ -114,11 +114,11 @@ class Search:
             if trial.z >= sum_bar and margin(trial, self._over_sum) >= _STRONG_GAIN
         ]
         wanted = {
-            trial.columns: Verdict(trial, True, "adds much to the sum of the columns")
+            trial.columns: Verdict(trial, True, "adds much to a linear fit")
             for trial in strong[:_SHORTLIST]
         }
         for trial in self._rounds(bar):
-            wanted.setdefault(trial.columns, Verdict(trial, True, "adds to trees on the columns"))
+            wanted.setdefault(trial.columns, Verdict(trial, True, "adds to small trees"))
         distinct = list(self._distinct(list(wanted)))
         verdicts = {columns: wanted[columns] for columns in distinct[:most]}
         for trial in best_first(list(self._over_trees.values())):

@@ -106,7 +106,7 @@ def test_explains_every_column_and_trial(train):
         ("a", ["Centred", "Share"], "many or rare levels"),
         *((name, ["Centred", "Count"], "many or rare levels") for name in "bcd"),
         ("flag", ["OneHot"], "few levels, none rare"),
-        ("b_x_c", ["Centred", "Count"], "adds much to the sum of the columns"),
+        ("b_x_c", ["Centred", "Count"], "adds much to a linear fit"),
     ]
     assert table["levels"].head(5).to_list() == [
         train[name].n_unique() for name in train.columns[:5]
