@@ -14,7 +14,6 @@ from polars_catenc.cluster.parts import Parts
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.fitted.statistics import find_constants
 from polars_catenc.plan.keys import TEXT, canonical
-from polars_catenc.plan.outcomes import ORIGIN_ROWS
 from polars_catenc.plan.request import Options, Request, as_encoders, resolve
 from polars_catenc.plan.source import Source
 from polars_catenc.plan.training import Training
@@ -29,9 +28,12 @@ def agree(
     check_encoders(listed)
     targets = [target] if isinstance(target, str) else target or ()
     found: list[Witnesses] = []
-    if texts := [name for name in targets if schema.get(name) in TEXT]:
+    labelled = [name for name in targets if schema.get(name) in TEXT]
+    if options.positive is not None and not labelled:
+        labelled = [name for name in targets if name in schema and schema[name].is_numeric()]
+    if labelled:
         most = max(encoder.max_columns for encoder in listed)
-        found += parts.map(_labels, texts, most, options.positive)
+        found += parts.map(_labels, labelled, most, options.positive)
     request = resolve(_stand_in(schema, found), listed, options, serving=serving)
     if not serving:
         check_schemes(request)
@@ -43,7 +45,7 @@ def agree(
 
 
 def _labels(part: Source, targets: Sequence[str], most: int, positive: object) -> Witnesses:
-    """The classes of text targets. Past `most`, just enough to show that they are too many."""
+    """The labels of each target. Past `most`, just enough to show that they are too many."""
     wanted = {}
     for name in targets:
         distinct = part.column(name).drop_nulls().unique()
@@ -57,7 +59,7 @@ def _numbers(part: Source, request: Request) -> Witnesses:
     wanted = {}
     for outcome in request.targets:
         if outcome.shifted and outcome.column is not None:
-            typical = outcome.raw(part).head(ORIGIN_ROWS).median()
+            typical = outcome.typical(part)
             wanted[outcome.column] = typical.cast(part.schema[outcome.column], strict=False)
     most = max((key.max_unique or 0 for key in request.slots), default=0)
     for name in {column for key in request.slots for column in key.binned}:

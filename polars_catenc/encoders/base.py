@@ -1,7 +1,7 @@
 """What all encoders share, and the two families: formulas and codings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
@@ -58,6 +58,12 @@ class Encoder:
     max_columns: int = 2_000
 
     def __post_init__(self) -> None:
+        # NumPy's scalars take over arithmetic with expressions, and an iterator works only once.
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if hasattr(value, "tolist") or isinstance(value, Iterator):
+                plain = list(value) if isinstance(value, Iterator) else value.tolist()
+                object.__setattr__(self, field.name, plain)
         require_choice("unseen", self.unseen, Unseen)
         require_choice("missing", self.missing, Missing)
         require_number("max_columns", self.max_columns, least=1, whole=True)

@@ -70,7 +70,7 @@ class BinnedWOE(Binned):
     >>> y = [1] * 9 + [0] * 1 + [1] * 8 + [0] * 2 + [1] * 2 + [0] * 8
     >>> train = pl.DataFrame({"x": list("a" * 10 + "b" * 10 + "c" * 10), "y": y})
     >>> new = pl.DataFrame({"x": ["a", "b", "c"]})
-    >>> catenc.encode(new, BinnedWOE(), target="y", fit_on=train)["x"].round(2).to_list()
+    >>> catenc.encode(new, catenc.BinnedWOE(), target="y", fit_on=train)["x"].round(2).to_list()
     [1.02, 1.02, -1.58]
     """
 
@@ -103,7 +103,7 @@ class BinnedTarget(Binned):
     --------
     >>> train = pl.DataFrame({"x": list("aabbcc"), "y": [1.0, 2.0, 2.0, 3.0, 8.0, 9.0]})
     >>> new = pl.DataFrame({"x": ["a", "b", "c"]})
-    >>> catenc.encode(new, BinnedTarget(), target="y", fit_on=train)["x"].to_list()
+    >>> catenc.encode(new, catenc.BinnedTarget(), target="y", fit_on=train)["x"].to_list()
     [2.0, 2.0, 8.5]
     """
 

@@ -14,7 +14,7 @@ from polars_catenc.encoders.base import Formula
 from polars_catenc.fitted.state import State
 from polars_catenc.plan.evaluator import OWN, SHARE, value_name
 from polars_catenc.plan.finish import Finisher
-from polars_catenc.plan.keys import Key
+from polars_catenc.plan.keys import NARROW_FLOATS, Key, canonical
 from polars_catenc.plan.layout import formula_outputs
 from polars_catenc.plan.lookup import on_rows, prefix
 from polars_catenc.plan.request import Feature
@@ -46,6 +46,21 @@ def answers(state: State, feature: Feature) -> list[Answers]:
     return [_answers(state, feature, key) for key in feature.keys]
 
 
+def with_widened_floats(found: Answers) -> Answers:
+    """Outside a frame, a Float32 0.1 arrives as 0.10000000149, so that is listed as well."""
+    key, levels = found.key, found.levels.with_row_index("place")
+    for column, field, dtype in zip(key.columns, key.fields, key.dtypes, strict=True):
+        for narrow in NARROW_FLOATS if dtype.is_float() and column not in key.binned else ():
+            value = pl.col(field).cast(narrow)
+            same = levels.filter(canonical(value, narrow) == pl.col(field))
+            levels = pl.concat([levels, same.with_columns(value.cast(dtype))])
+            levels = levels.unique(key.fields, keep="first", maintain_order=True)
+    if levels.height == found.levels.height:
+        return found
+    values = found.values[levels["place"]] if found.values.width else found.values
+    return replace(found, levels=levels.drop("place"), values=values)
+
+
 def known_levels(state: State, feature: Feature, key: Key) -> pl.DataFrame:
     table, encoder = state.tables[feature.number, key], feature.encoder
     if isinstance(encoder, Formula):
@@ -66,6 +81,9 @@ def _answers(state: State, feature: Feature, key: Key) -> Answers:
         prior = _finish(state, feature, looked_up.tail(1), "prior")
         values = _finish(state, feature, looked_up, "null" if encoder.unseen == "null" else "prior")
     leaf, nulls = key == feature.key, (None,) * values.width
+    if not values.width:
+        by_policy = leaf and encoder.missing != "level"
+        return Answers(key, table.select(key.fields), values, (), () if by_policy else None)
     missing = prior.row(-1) if encoder.missing == "prior" else None
     return Answers(
         key,

@@ -107,8 +107,13 @@ class FittedEncoder:
             return RowEncoder(self.state)
 
         def through_a_frame(row: Mapping[str, Any]) -> dict[str, Any]:
-            used = {column for key in request.slots for column in key.columns}
-            frame = pl.DataFrame({name: [row[name]] for name in row if name in used})
+            # One value does not show a nested type: think of an empty list.
+            types = {
+                column: dtype if dtype.is_nested() else None
+                for key in request.slots
+                for column, dtype in zip(key.columns, key.dtypes, strict=True)
+            }
+            frame = pl.DataFrame(pl.Series(n, [row[n]], types[n]) for n in row if n in types)
             encoded = {**row, **self.transform(frame).row(0, named=True)}
             return {name: encoded[name] for name in self.output_columns(list(row))}
 

@@ -12,6 +12,7 @@ from polars_catenc.plan.keys import Key, family, mismatch
 from polars_catenc.plan.outcomes import Outcome
 from polars_catenc.plan.request import Request, is_supervised
 from polars_catenc.plan.tables import measures
+from polars_catenc.plan.training import Constants
 
 
 def merge(first: State, second: State) -> State:
@@ -29,13 +30,20 @@ def merge(first: State, second: State) -> State:
         ),
         targets=tuple(map(_common_outcome, first.request.targets, second.request.targets)),
     )
-    statistics = {}
+    constants, statistics = dict(first.constants), {}
+    for outcome in first.request.targets:
+        # A fit without labels has no idea where they lie.
+        if outcome.shifted and not first.labelled_rows(outcome):
+            constants[outcome.name("origin")] = second.constants[outcome.name("origin")]
     for number, key in first.tables:
-        parts = [_restated(first, number, key, first), _restated(second, number, pairs[key], first)]
+        parts = [
+            _restated(first, number, key, constants),
+            _restated(second, number, pairs[key], constants),
+        ]
         names = measures(request, request.encoders[number])
         table = add_up(parts, key.fields)
         statistics[number, keys[key]] = table.select(*key.fields, *names)
-    return State.of(request, first.constants, statistics)
+    return State.of(request, constants, statistics)
 
 
 def _require_additive(state: State) -> None:
@@ -84,7 +92,7 @@ def _common_outcome(first: Outcome, second: Outcome) -> Outcome:
     return replace(first, classes=tuple(sorted({*first.classes, *second.classes})))
 
 
-def _restated(state: State, number: int, key: Key, reference: State) -> pl.DataFrame:
+def _restated(state: State, number: int, key: Key, reference: Constants) -> pl.DataFrame:
     """A table's statistics about the origins of `reference`, with a sum for every class."""
     table = state.statistics((number, key))
     for outcome in state.request.targets if is_supervised(state.request.encoders[number]) else ():
@@ -96,7 +104,7 @@ def _restated(state: State, number: int, key: Key, reference: State) -> pl.DataF
             table = table.with_columns((weight - total).alias(outcome.sum_name(outcome.classes[0])))
         if outcome.shifted:
             ours, theirs = (
-                float(s.constants[outcome.name("origin")] or 0) for s in (state, reference)
+                float(c[outcome.name("origin")] or 0) for c in (state.constants, reference)
             )
             shift, squares = ours - theirs, pl.col(outcome.name("squares"))
             table = table.with_columns(

@@ -51,10 +51,8 @@ def _overview(state: State) -> tuple[str, list[tuple[str, ...]]]:
     request = state.request
     title = "FittedEncoder"
     if request.targets:
-        rows = next(
-            t[n].sum() for t in state.tables.values() if (n := request.targets[0].name("rows")) in t
-        )
-        title += f" for {', '.join(repr(o.column) for o in request.targets)}, from {rows:,.0f} rows"
+        rows = state.labelled_rows(request.targets[0])
+        title += f" for {', '.join(repr(o.column) for o in request.targets)}, from {rows:,} rows"
     lines: list[tuple[str, ...]] = []
     for feature, names in list(state.names.items())[:_MOST_LINES]:
         table = state.tables.get((feature.number, feature.key))

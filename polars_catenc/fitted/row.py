@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from polars_catenc.errors import DataError, require_columns
-from polars_catenc.fitted.answers import Answers, Values, answers
+from polars_catenc.fitted.answers import Answers, Values, answers, with_widened_floats
 from polars_catenc.fitted.state import State
 from polars_catenc.plan.finish import missing_message, towards_parents, unseen_message
-from polars_catenc.plan.keys import mismatch
+from polars_catenc.plan.keys import EDGE, mismatch
 from polars_catenc.plan.layout import arrange, output_type
 from polars_catenc.plan.request import Feature
 
@@ -49,7 +49,7 @@ class RowEncoder:
 
 
 def _feature_reader(state: State, feature: Feature) -> Callable[[Row], Values]:
-    tiers = [_Tier(state, feature, found) for found in answers(state, feature)]
+    tiers = [_Tier(state, feature, with_widened_floats(found)) for found in answers(state, feature)]
     if not feature.ancestors:
         return tiers[0].read
     width, dtype = len(state.names[feature]), output_type(state.request, feature)
@@ -103,7 +103,9 @@ class _Tier:
         if value is None or value != value or dtype == pl.Null:
             return None if value != value else value
         if dtype.is_numeric() and isinstance(value, Real | Decimal) and not isinstance(value, bool):
-            return self._bin(column, float(value) if isinstance(value, Decimal) else value)
+            # A Decimal equals an integer as it is, but a fraction only as a float.
+            by_digits = isinstance(value, Decimal) and dtype.is_float()
+            return self._bin(column, float(value) if by_digits else value)
         if dtype == pl.Date and isinstance(value, datetime):
             return value.date() if value.time() == time() else value
         if dtype == pl.Datetime and type(value) is date:
@@ -116,5 +118,5 @@ class _Tier:
         low, width = self._bins.get(column, (None, None))
         if low is None or width is None or self._key.max_unique is None:
             return value
-        place = math.floor(min(max((value - low) / width, 0), self._key.max_unique - 1))
+        place = math.floor(min(max((value - low) / width + EDGE, 0), self._key.max_unique - 1))
         return low + (place + 0.5) * width

@@ -9,9 +9,10 @@ from typing import Any, Literal
 import polars as pl
 
 from polars_catenc.errors import CatencError, require_choice
-from polars_catenc.fitted.answers import Answers, answers, is_tabular
+from polars_catenc.fitted.answers import Answers, answers, is_tabular, with_widened_floats
 from polars_catenc.fitted.state import State
 from polars_catenc.plan.finish import towards_parents
+from polars_catenc.plan.keys import EDGE
 from polars_catenc.plan.layout import arrange, output_type, replaced_column
 from polars_catenc.plan.request import Feature
 
@@ -108,7 +109,8 @@ class _Writer:
         width = len(self.state.names[feature])
         if not width:
             return []
-        coarsest, *finer = reversed([self._join(found) for found in answers(self.state, feature)])
+        tiers = map(with_widened_floats, answers(self.state, feature))
+        coarsest, *finer = reversed([self._join(found) for found in tiers])
         values = [
             towards_parents(coarsest[i], [(tier[i], tier[width + i]) for tier in finer]).text
             for i in range(width)
@@ -122,16 +124,15 @@ class _Writer:
     def _level(self, found: Answers, column: str, dtype: pl.DataType) -> str:
         key, value = found.key, f"src.{_name(column)}"
         if dtype.is_numeric() and self.duckdb:
-            value = f"(CASE WHEN NOT isnan({value}::DOUBLE) THEN {value} END)"
+            # The addition refuses a text column, which a comparison would silently cast.
+            value = f"(CASE WHEN NOT isnan(({value} + 0)::DOUBLE) THEN {value} END)"
         if column not in key.binned or key.max_unique is None:
             return value
         low, width = (self.state.constants[name] for name in key.bin_names(column))
         if width is None:
             return value
-        scaled, last = (
-            f"({value} - {self.literal(low)}) / {self.literal(width)}",
-            key.max_unique - 1,
-        )
+        scaled = f"(({value} - {self.literal(low)}) / {self.literal(width)} + {self.literal(EDGE)})"
+        last = key.max_unique - 1
         whole = f"floor({scaled})" if self.duckdb else f"CAST({scaled} AS INTEGER)"
         return (
             f"(CASE WHEN {scaled} < 0 THEN 0 WHEN {scaled} > {last} THEN {last} ELSE {whole} END)"

@@ -16,6 +16,7 @@ from polars_catenc.plan.evaluator import Evaluator
 from polars_catenc.plan.finish import Levels
 from polars_catenc.plan.keys import Key
 from polars_catenc.plan.layout import output_names
+from polars_catenc.plan.outcomes import Outcome
 from polars_catenc.plan.request import Feature, Request
 from polars_catenc.plan.source import collect
 from polars_catenc.plan.tables import level_values, measures, table_constants
@@ -63,6 +64,10 @@ class State:
         number, key = place
         names = measures(self.request, self.request.encoders[number])
         return self.tables[place].select(*key.fields, *names)
+
+    def labelled_rows(self, outcome: Outcome) -> int:
+        name = outcome.name("rows")
+        return next((int(table[name].sum()) for table in self.tables.values() if name in table), 0)
 
     @cached_property
     def levels(self) -> Levels:

@@ -64,6 +64,8 @@ class Finisher:
         outputs = [self.outputs(f, levels.get(f, ())) for f in self.request.features]
         columns = {name: self.source.column(name) for name in self.source.schema}
         arranged = arrange(columns, self.request.features, outputs)
+        if not arranged:
+            return self.rows.drop(pl.selectors.all())
         return self.rows.select(value.alias(name) for name, value in arranged.items())
 
     def outputs(self, feature: Feature, levels: Sequence[str]) -> dict[str, pl.Expr]:

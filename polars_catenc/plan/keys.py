@@ -6,25 +6,31 @@ from functools import reduce
 
 import polars as pl
 
-from polars_catenc.errors import SchemaError
+from polars_catenc.errors import SchemaError, checked
 from polars_catenc.hashing import GOLDEN, digest, mix, u64
 from polars_catenc.plan.source import Source
 
 CODED = (pl.Categorical, pl.Enum)
 TEXT = (pl.String, *CODED)
+NARROW_FLOATS = (pl.Float32(), pl.Float16())
+EDGE = 1e-4
+"""This share of a bin below its edge counts as on it, so that rounding does not pick the bin."""
+_EXACT_IN_FLOAT = 2**53
 
 
 def level_type(dtype: pl.DataType) -> pl.DataType:
     """The one type in which the levels of all interchangeable types are kept."""
     if dtype in TEXT:
         return pl.String()
+    if isinstance(dtype, pl.Decimal) and dtype.scale == 0:
+        return pl.Int128()
     if dtype.is_integer():
         return pl.Int128() if dtype in (pl.UInt64, pl.Int128, pl.UInt128) else pl.Int64()
     return pl.Float64() if dtype.is_numeric() else dtype
 
 
 def canonical(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype in (pl.Float16, pl.Float32) or dtype.is_decimal():
+    if dtype in NARROW_FLOATS or (dtype.is_decimal() and level_type(dtype).is_float()):
         # By way of its digits, so that a Float32 0.1 is the level 0.1.
         column = column.cast(pl.String)
     if dtype != level_type(dtype):
@@ -45,6 +51,13 @@ def mismatch(column: str, trained: object, given: object) -> SchemaError:
     return SchemaError(
         f"The column {column!r} was {trained} in training but is {given} here, so none of its "
         "levels could match. Cast it, or read both files with the same schema."
+    )
+
+
+def _too_long(column: str) -> str:
+    return (
+        f"The column {column!r} has numbers too long to tell apart as floats. "
+        "If they are ids, cast them to text."
     )
 
 
@@ -102,21 +115,30 @@ class Key:
     def bin_constants(self, source: Source) -> dict[str, pl.Expr]:
         constants = {}
         for column in self.binned:
-            x = canonical(source.column(column), source.schema[column]).cast(pl.Float64)
+            exact = canonical(source.column(column), source.schema[column])
+            x = exact.cast(pl.Float64)
             finite = pl.when(x.is_finite()).then(x)
             low, width = self.bin_names(column)
             span = (finite.max() - finite.min()) / self.max_unique
             constants[low] = finite.min()
-            constants[width] = pl.when(finite.drop_nulls().n_unique() > self.max_unique).then(span)
+            many = finite.drop_nulls().n_unique() > self.max_unique
+            constants[width] = pl.when(many).then(span)
+            if level_type(source.schema[column]).is_integer():
+                merged = ~many & (x.n_unique() < exact.n_unique())
+                constants[width] = checked(constants[width], merged, _too_long(column))
         return constants
 
     def parts(self, source: Source) -> list[pl.Expr]:
         """Each column in its canonical form. A bin is represented by its midpoint."""
         parts = {c: canonical(source.column(c), source.schema[c]) for c in self.columns}
+        for column, part in parts.items():
+            dtype = source.schema[column]
+            if dtype.is_decimal() and level_type(dtype).is_float() and column not in self.binned:
+                parts[column] = checked(part, part.abs() >= _EXACT_IN_FLOAT, _too_long(column))
         for column in self.binned:
             assert self.max_unique is not None
             x, (low, width) = parts[column].cast(pl.Float64), map(pl.col, self.bin_names(column))
-            place = ((x - low) / width).floor().clip(0, self.max_unique - 1)
+            place = ((x - low) / width + EDGE).floor().clip(0, self.max_unique - 1)
             parts[column] = pl.coalesce(low + (place + 0.5) * width, x)
         return list(parts.values())
 

@@ -10,7 +10,7 @@ import polars as pl
 from polars_catenc.encoders.base import Domain
 from polars_catenc.encoders.moments import Moments
 from polars_catenc.errors import checked
-from polars_catenc.plan.keys import TEXT, canonical
+from polars_catenc.plan.keys import canonical
 from polars_catenc.plan.source import Source
 
 Read = Callable[[str], pl.Expr]
@@ -129,11 +129,14 @@ class Outcome:
             label = checked(label, bad, message, y)
         return label
 
+    def typical(self, source: Source) -> pl.Expr:
+        return self.raw(source).drop_nulls().head(ORIGIN_ROWS).median()
+
     def origin(self, source: Source) -> dict[str, pl.Expr]:
         """A typical label. Binary labels stay as they are, so that their sums are exact."""
         if not self.shifted:
             return {}
-        median = self.raw(source).head(ORIGIN_ROWS).median()
+        median = self.typical(source)
         shifts = median.is_finite() & (median.abs() > 1)
         return {self.name("origin"): pl.when(shifts).then(median).otherwise(0.0)}
 
@@ -143,11 +146,9 @@ class Outcome:
             f"overall {name}": self.raw(source).quantile(q, "linear")
             for name, q in self.quantiles.items()
         }
-        if (
-            self.column is not None
-            and self.positive is not None
-            and source.schema[self.column] in TEXT
-        ):
+        # An Enum or a Boolean lists its labels, so that rows may well lack the positive one.
+        listed = self.column is None or source.schema[self.column] in (pl.Enum, pl.Boolean)
+        if self.positive is not None and not listed:
             y = self.raw(source)
             constants[self.name("misnamed")] = ~(y == self.positive).any() & (y.min() != y.max())
         return constants
@@ -158,7 +159,8 @@ class Outcome:
         if self.name("misnamed") in constants:
             message = (
                 f"No row of the target {self.column!r} is positive={self.positive!r}. "
-                "Check its spelling and letter case."
+                "Check its spelling and letter case. If these rows just have none, make the "
+                "target a Boolean or an Enum."
             )
             label = checked(label, pl.col(self.name("misnamed")), message, label)
         counted = pl.lit(True) if self.column is None else label.is_not_null()

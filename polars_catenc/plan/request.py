@@ -13,7 +13,7 @@ import polars.selectors as cs
 from polars_catenc.encoders import CatBoost, LeaveOneOut, Quantile
 from polars_catenc.encoders.base import Coding, Columns, Encoder, Formula, LevelCoding, Shrinkage
 from polars_catenc.errors import CatencError, SchemaError, require_columns, require_number
-from polars_catenc.plan.keys import TEXT, Key, family
+from polars_catenc.plan.keys import NARROW_FLOATS, TEXT, Key, canonical, family
 from polars_catenc.plan.outcomes import Outcome
 from polars_catenc.plan.source import Source
 from polars_catenc.plan.targets import resolve_targets
@@ -151,6 +151,11 @@ def resolve(
     scheme_columns = scheme.columns if scheme else ()
     if isinstance(scheme, PointInTime) or (formulas and not serving):
         require_columns(scheme_columns, schema, "fold, group or time column")
+    strata = {scheme.stratify} - {scheme.group} if isinstance(scheme, KFold) else set()
+    for column in {*scheme_columns} & {*targets} - strata:
+        raise SchemaError(
+            f"{column!r} is the target, so splitting the rows by it would leak. Use another column."
+        )
     if isinstance(scheme, PointInTime):
         scheme.clock(source.column(scheme.time), schema[scheme.time])
 
@@ -261,12 +266,24 @@ def _orders(encoder: Coding, key: Key, schema: pl.Schema) -> tuple[tuple[Any, ..
         if levels is None:
             orders.append(tuple(dtype.categories) if isinstance(dtype, pl.Enum) else None)
             continue
-        declared = pl.Series(levels, strict=False)
-        fits = declared.dtype == pl.Null or family(declared.dtype) == family(trained)
-        if isinstance(levels, str) or not fits or declared.cast(trained).is_duplicated().any():
+        declared = _declared(levels, dtype, trained)
+        if declared is None or declared.is_duplicated().any():
             raise SchemaError(f"levels must be a list of distinct {dtype} values for {column!r}.")
-        orders.append(tuple(declared.cast(trained).to_physical()))
+        orders.append(tuple(declared.to_physical()))
     return tuple(orders)
+
+
+def _declared(levels: Any, dtype: pl.DataType, trained: pl.DataType) -> pl.Series | None:
+    """The levels as the column's own values would be kept, or None if it cannot hold them."""
+    given = pl.Series(levels, strict=False)
+    if isinstance(levels, str) or not (
+        given.dtype == pl.Null or family(given.dtype) == family(trained)
+    ):
+        return None
+    given = given.cast(dtype) if dtype in NARROW_FLOATS else given
+    given = pl.select(canonical(pl.lit(given), given.dtype)).to_series()
+    held = given.cast(trained, strict=False)
+    return held if given.dtype == pl.Null or held.cast(given.dtype).equals(given) else None
 
 
 def _check_pair(formula: Formula, request: Request) -> None:

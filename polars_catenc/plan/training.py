@@ -46,9 +46,14 @@ class Training:
     @cached_property
     def constants(self) -> list[pl.LazyFrame]:
         """One-row frames that hold them all."""
-        early = self.source.read().head(ORIGIN_ROWS).select(**self._origins).cache()
-        whole = self.source.read().select(**self._whole).cache()
-        return [early] * bool(self._origins) + [whole] * bool(self._whole)
+        source = self.source
+        early = [
+            source.read().filter(o.raw(source).is_not_null()).head(ORIGIN_ROWS).select(**origin)
+            for o in self.request.targets
+            if (origin := o.origin(source))
+        ]
+        whole = [source.read().select(**self._whole)] if self._whole else []
+        return [frame.cache() for frame in early + whole]
 
     def with_constants(self, frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
         """Add constants to any frame."""

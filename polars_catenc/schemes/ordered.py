@@ -24,7 +24,8 @@ class Ordered(Timeline):
         return scramble(position, "order", seed, repeat)
 
     def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
-        return statistic.cum_sum() - statistic
+        # Subtracting a row's own part instead would leave the rounding of a huge label behind.
+        return statistic.cum_sum().shift(fill_value=0.0)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ Span = float | str | timedelta
 TICKS = "ticks"
 """The column by which statistics decay: whole ticks since the first row."""
 _TICKS_PER_HALF_LIFE = 2**34
+_ROUNDING = 2**-51
 _EPOCH = datetime(2001, 1, 1)
 
 
@@ -66,9 +67,12 @@ class PointInTime(Timeline):
         absent = time.is_null() | ~time.is_finite() if dtype.is_float() else time.is_null()
         message = f"The time column {self.time!r} has a missing value. Fill or drop those rows."
         time, delay = checked(time, absent, message), self.delay if delayed else None
+        if dtype.is_integer():
+            return time.cast(pl.Int128) + int(_length(delay or 0))
         if not temporal:
-            time = time.cast(pl.Int128 if dtype.is_integer() else pl.Float64)
-            return time + delay if delay else time
+            time = time.cast(pl.Float64)
+            # A sum that rounds down would let a label through at a tie, as 0.7 + 0.1 < 0.8 does.
+            return time + delay + (time.abs() + delay) * _ROUNDING if delay else time
         time = time.cast(pl.Datetime("us")) if dtype == pl.Date else time
         if delay:
             # Adding a timedelta would change the column's unit.

@@ -116,3 +116,18 @@ def test_the_wrong_kind_of_argument_is_named():
         frame.catenc.target_encode(target="y", fit_on=fitted)
     with pytest.raises(catenc.CatencError, match="repeats is at most 100"):
         catenc.Ordered(repeats=101)
+
+
+@pytest.mark.parametrize("folds", ["y", catenc.KFold(group="y"), catenc.PointInTime("y")])
+def test_the_target_cannot_split_the_rows(folds):
+    with pytest.raises(catenc.SchemaError, match="splitting the rows by it would leak"):
+        pl.LazyFrame({"x": ["a"], "y": [1]}).catenc.target_encode(target="y", folds=folds)
+
+
+def test_a_positive_label_may_be_absent_only_where_the_type_lists_it():
+    frame = pl.DataFrame({"x": ["a", "b"], "y": ["ok", "pending"], "code": [0, 1]})
+    with pytest.raises(catenc.DataError, match="No row of the target 'code' is positive=2"):
+        catenc.fit(frame, catenc.Target("x"), target="code", positive=2)
+    listed = frame.cast({"y": pl.Enum(["ok", "pending", "fraud"])})
+    fitted = catenc.fit(listed, catenc.Target("x"), target="y", positive="fraud")
+    assert fitted.transform_row({"x": "a"}) == {"x": 0.0}

@@ -188,3 +188,23 @@ def test_a_single_row_names_its_faults():
         fitted.transform_row({"x": "x0"})
     with pytest.raises(catenc.SchemaError, match=r"'group' was Int64 .* str"):
         fitted.transform_row({"x": "x0", "group": "1"})
+
+
+@pytest.mark.parametrize("encoder", [catenc.Helmert(), catenc.OneHot(drop_first=True)])
+def test_a_constant_column_becomes_no_columns(encoder):
+    frame = pl.DataFrame({"x": ["a", "a"]})
+    fitted = catenc.fit(frame, encoder)
+    assert fitted.transform(frame).shape == (2, 0)
+    assert fitted.transform_row({"x": "a", "id": 1}) == {"id": 1}
+    assert fitted.table("x").rows() == [("a", 2)]
+
+
+def test_nested_keys_in_a_single_row():
+    frame = pl.DataFrame({"x": [[], [1], [1]], "z": [{"a": None}, {"a": 1}, None]})
+    fitted = catenc.fit(frame, catenc.Count(["x", "z"]))
+    assert list(map(fitted.transform_row, frame.to_dicts())) == fitted.transform(frame).to_dicts()
+
+
+def test_a_fit_of_no_columns_prints():
+    fitted = catenc.fit(FRAME, catenc.Target(pl.selectors.temporal()), target="y")
+    assert repr(fitted).startswith("FittedEncoder")
