@@ -24,7 +24,11 @@ class Ordered(Timeline):
         return scramble(position, "order", seed, repeat)
 
     def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
-        # Subtracting a row's own part instead would leave the rounding of a huge label behind.
+        return statistic.cum_sum() - statistic
+
+    def overall_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
+        # Subtracting a huge label's own square would round the others' away. A shift does not,
+        # but it is too slow within levels.
         return statistic.cum_sum().shift(fill_value=0.0)
 
 
