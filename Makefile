@@ -9,7 +9,7 @@ demo: $(VENV)/.core
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n auto --dist loadgroup -q
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 -q
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
