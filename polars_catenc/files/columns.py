@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from polars_catenc.errors import FormatError, checked
+from polars_catenc.errors import DataError, FormatError, checked
 from polars_catenc.files import kinds
 from polars_catenc.files.kinds import Kind, Number, is_blank
 from polars_catenc.plan.keys import TEXT, family
@@ -31,6 +31,14 @@ class Column:
             return text.cast(dtype)
         if family(dtype) == family(kind.dtype):
             return kind.parse(text).cast(dtype)
+        if dtype in (pl.Date, pl.Datetime):
+            if kind == kinds.EMPTY:
+                return pl.when(text.is_null()).then(pl.lit(None, dtype))
+            raise DataError(
+                f"The column {name!r} should be {dtype}, as in training or in the schema, but "
+                f"holds {self.example!r}. Write each value year first, as in 2024-01-31, with a "
+                "zone only if that type has one, or fit with the column as text (--text)."
+            )
         value = Kind(dtype, "").parse(text)
         message = (
             f"The column {name!r} should be {dtype}, as in training or in the schema, but holds "

@@ -61,7 +61,7 @@ class Csv:
         try:
             table = table._without_footer(path, options.skip_footer)
             return table._surveyed(path, options.decimal, as_text)
-        except pl.exceptions.ComputeError as error:
+        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError) as error:
             raise FormatError(explain_failure(utf8, table.layout) or str(error)) from error
 
     def fields(self, path: Path) -> pl.LazyFrame:

@@ -103,7 +103,22 @@ def _header_position(sample: list[Row]) -> int:
             f"{header.reach}, so either may be the header. Name every column and quote values "
             "that hold the separator, or say how many lines are above the header with --skip-lines."
         )
+    if _may_be_a_title(header, sample[position + 1 :]):
+        raise FormatError(
+            f"Line {header.line} may be the header, or a title above the header on line "
+            f"{sample[position + 1].line}. Say how many lines are above it with --skip-lines."
+        )
     return position
+
+
+def _may_be_a_title(row: Row, below: list[Row]) -> bool:
+    """A title that holds the separator is as wide as a header, but stands apart from one."""
+    if len(below) < 2:
+        return False
+    first, second, *_ = below
+    apart = first.line - row.line > second.line - first.line
+    numbers = any(map(_NUMBER.fullmatch, second.cells))
+    return apart and numbers and not _looks_like_data(first, below[1:])
 
 
 def _looks_like_data(row: Row, below: list[Row]) -> bool:
@@ -125,9 +140,11 @@ def check_last_line(path: Path, layout: Layout) -> None:
         return
     cells = [cell.strip() for cell in next(csv.reader([last], delimiter=layout.separator))]
     width = Row(0, list(layout.names)).reach
+    label = next(filter(None, cells), "")
     if len(cells) < width and not layout.ragged:
         cause = f"has {len(cells)} of the {width} fields, so it may be a note or cut off"
-    elif _TOTAL.fullmatch(next(filter(None, cells), "")) and not all(cells[:width]):
+    # A full row is data if the rows above it have that level too.
+    elif _TOTAL.fullmatch(label) and not (all(cells[:width]) and any(label in t for t in texts)):
         cause = "looks like a row of totals"
     else:
         return

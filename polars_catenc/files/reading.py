@@ -45,7 +45,7 @@ def scan(
         A file, a folder, a glob, or a list of them. Text files may be gzipped.
     schema
         The types of some CSV columns, or a fitted encoder, whose columns are then read as they
-        were in training. Integers widen to floats rather than lose a fraction.
+        were in training. Integers widen to floats, and dates to times, rather than lose a part.
     separator, decimal, encoding, skip_lines, skip_footer
         For a CSV file that is ambiguous: the character between fields, the decimal mark, the
         text encoding, the number of lines above the header, and that of rows below the data.
@@ -131,6 +131,8 @@ def _agreed_type(name: str, files: Sequence[File], wanted: pl.DataType | None) -
     found.pop(pl.Null(), None)
     untyped = all(file.csv or name not in file.stored for file in files)
     if untyped and wanted is not None and wanted != pl.Null:
+        if wanted == pl.Date and pl.Datetime("us") in found:
+            return pl.Datetime("us")
         fractions = wanted.is_integer() and any(dtype.is_float() for dtype in found)
         return pl.Float64() if fractions else wanted
     if len(found) <= 1:

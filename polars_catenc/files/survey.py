@@ -27,9 +27,9 @@ class Survey:
 
     def run(self, rows: pl.LazyFrame, extra: pl.Expr) -> object:
         """Also works out the aggregation `extra`, in the same pass."""
-        sample = rows.head(_SAMPLE_ROWS).collect()
-        result = self._refine(sample, extra)
-        return result if sample.height < _SAMPLE_ROWS else self._refine(rows, extra)
+        self._refine(rows.head(_SAMPLE_ROWS).collect(), extra)
+        # Even if those were all the rows: Polars checks the quotes only in a whole read.
+        return self._refine(rows, extra)
 
     def _refine(self, rows: pl.DataFrame | pl.LazyFrame, extra: pl.Expr) -> object:
         def select(columns: list[pl.Expr]) -> list[pl.Series]:

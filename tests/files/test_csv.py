@@ -156,6 +156,10 @@ def test_an_accent_far_into_the_file_counts_for_the_encoding(read):
         ('a,b\n"1,5",x\n', "'a' holds '1,5'.*--decimal", {"decimal": ","}, [(1.5, "x")]),
         ('a,b\n"1,5",x\n', "'a' holds '1,5'.*--decimal", {"decimal": "."}, [("1,5", "x")]),
         ("a,b,c\nx,y,1\nTotal,,1\n", "totals.*--skip-footer", {"skip_footer": 1}, [("x", "y", 1)]),
+        ("a,b\nx,1\nTotal,1\n", "totals.*--skip-footer", {"skip_footer": 1}, [("x", 1)]),
+        ("Sales, May\n\na,b\nx,1\n", "or a title.*--skip-lines", {"skip_lines": 2}, [("x", 1)]),
+        ("By a, b, c\n\na,b\nx,1\n", "or a title.*--skip-lines", {"skip_lines": 2}, [("x", 1)]),
+        ("a,b\n\nx,NA\ny,1\n", "or a title", {"skip_lines": 0}, [("x", None), ("y", 1)]),
         ("a,b\nx,1\n\nSource: us\n\n", "1 of the 2 fields", {"skip_footer": 1}, [("x", 1)]),
         ("a,b\nx,1\ny", "cut off.*--skip-footer", {"skip_footer": 0}, [("x", 1), ("y", None)]),
         (
@@ -199,6 +203,38 @@ def test_other_encodings_can_be_named(read):
         read(SAVED["Windows-1252"], encoding="utf-8")
     with pytest.raises(catenc.CatencError, match="not 'ansi-ish'"):
         read(CLEAN, encoding="ansi-ish")
+
+
+def test_total_may_be_a_level(read):
+    assert read("brand,b\nTotal,1\nShell,2\nTotal,3\n").height == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('a,b,y\n5" x,1,0\ny,2,1\nz,3,1\n', "Line 2 has a lone quote"),
+        ('a, b, y\nx, "p, q", yes\nz, "r", No\n', "Line 2 has 4 fields"),
+    ],
+)
+def test_a_bad_quote_in_the_first_row_is_named(read, content, message):
+    with pytest.raises(catenc.FormatError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("us")])
+def test_what_is_no_date_is_quoted_where_training_had_dates(read, dtype):
+    for value in ("01/02/2020", "soon"):
+        with pytest.raises(catenc.DataError, match=f"'day' should be Date.*{value}"):
+            read(f"day,b\n{value},1\n", schema={"day": dtype})
+    blank = read("day\nNA\nNA\n", schema={"day": dtype})["day"]
+    assert (blank.dtype, blank.to_list()) == (dtype, [None, None])
+
+
+def test_a_time_of_day_is_kept_where_training_had_dates(read):
+    fitted = catenc.fit(pl.DataFrame({"day": [date(2020, 1, 1)]}), catenc.Count("day", suffix="_n"))
+    new = read("day,b\n2020-01-01 10:00,1\n2020-01-01,1\n", schema=fitted).drop("b")
+    expected = [(datetime(2020, 1, 1, 10), 0), (datetime(2020, 1, 1), 1)]
+    assert fitted.transform(new).rows() == expected
 
 
 def test_headers(read):
