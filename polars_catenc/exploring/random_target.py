@@ -1,5 +1,6 @@
 """Labels drawn at random cannot be predicted, so a column that predicts them has read them."""
 
+from math import isqrt
 from statistics import NormalDist
 
 import numpy as np
@@ -11,6 +12,7 @@ from polars_catenc.exploring.runs import Outputs
 # The chance that a test of this kind accuses any column of an honest function.
 FALSE_ALARM = 1e-4
 _MOST_CLASSES = 20
+_LEAST_PAIRS = 10
 # This many rows must bear out a pattern before it is more than a coincidence.
 _LEAST_REPEATS = 40
 
@@ -23,7 +25,9 @@ def findings(
     `keys` are the columns that went in.
     """
     codes = (labels.rank("dense") - 1).to_numpy()
-    classes = [codes == code for code in range(min(int(codes.max()), _MOST_CLASSES))]
+    # Classes are pooled until like labels are often neighbours by chance, as the bar assumes.
+    pools = min(int(codes.max()) + 1, _MOST_CLASSES, max(isqrt(len(codes) // _LEAST_PAIRS), 2))
+    classes = [codes % pools == pool for pool in range(pools - 1)]
     indicators = _standard(np.array(classes, dtype=np.float64).reshape(-1, len(codes)))
     bar = NormalDist().inv_cdf(1 - FALSE_ALARM / (1 + 3 * len(outputs) * len(indicators)))
 

@@ -144,3 +144,16 @@ def test_odd_names_text_outputs_and_missing_labels():
 def test_bad_input_is_named(encode, target, message):
     with pytest.raises(catenc.CatencError, match=message):
         data(4).with_columns(one=1).catenc.audit(encode, target=target)
+
+
+def test_many_small_classes_raise_no_false_alarm():
+    frame = data(30, rows=300).with_columns(y=(pl.row_index() % 150).cast(pl.String))
+
+    def leaks(**folds):
+        def encode(rows):
+            return rows.catenc.target_encode(target="y", **folds)
+
+        return frame.catenc.audit(encode, target="y").leaks
+
+    assert not leaks()
+    assert leaks(folds=None)
