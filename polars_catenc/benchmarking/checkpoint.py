@@ -53,7 +53,8 @@ class Checkpoint:
 
 def _digest(data: Dataset) -> str:
     contents = blake2b()
-    for column in data.frame:
+    # The methods of a Series take a name such as "^a.*$" for a pattern.
+    for column in (named.alias("") for named in data.frame):
         if column.dtype == pl.Categorical:
             column = column.cast(pl.String)
         if column.dtype != pl.Object:

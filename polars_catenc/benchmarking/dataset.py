@@ -64,7 +64,7 @@ class Dataset:
 
     @cached_property
     def y(self) -> Floats:
-        return self.frame.get_column(self.roles.target).to_numpy()
+        return self.frame.get_column(self.roles.target).alias("").to_numpy()
 
     @cached_property
     def classes(self) -> int:
@@ -93,7 +93,9 @@ class Dataset:
         """The features that the model gets as they are."""
         left_out = {*without, *self.roles.reserved, *(c[0] for c in self.columns if len(c) == 1)}
         numbers = [
-            (column.to_physical() if column.dtype.is_temporal() else column).cast(pl.Float64)
+            (column.alias("").to_physical() if column.dtype.is_temporal() else column).cast(
+                pl.Float64
+            )
             for column in self.frame
             if column.name not in left_out and _is_number(column.dtype)
         ]
@@ -150,8 +152,10 @@ def _labels(source: Source, roles: Roles) -> tuple[Task, pl.Series]:
     (outcome,) = resolve_targets(
         source, [roles.target], [MEstimate()], roles.positive, roles.classes, False
     )
-    y = source.collect([source.frame.select(outcome.label(source))])[0].to_series()
+    y = source.collect([source.frame.select(y=outcome.label(source))])[0].to_series()
     if outcome.positive is not None:
+        if roles.positive is not None and not (y == outcome.positive).any():
+            raise DataError(f"The target {roles.target!r} is never {roles.positive!r}.")
         return "binary", (y == outcome.positive).cast(pl.Int64)
     levels = y.drop_nulls().n_unique()
     if outcome.kind == "numeric" and levels != 2:

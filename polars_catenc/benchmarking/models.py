@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from polars_catenc.benchmarking.dataset import Dataset, Task
@@ -54,9 +55,18 @@ class Boosting:
             "force_col_wise": True,
             "verbosity": -1,
         }
+        origin, unit = _scale(train.y) if data.task == "regression" else (0.0, 1.0)
+        train, valid = (Rows(x, (y - origin) / unit) for x, y in (train, valid))
         rows = lightgbm.Dataset(*train, categorical_feature=list(categories))
         booster = lightgbm.train(settings, rows, 5_000, valid_sets=[rows.create_valid(*valid)])
-        return lambda x: np.asarray(booster.predict(x))
+        return lambda x: origin + unit * np.asarray(booster.predict(x))
+
+
+def _scale(y: Floats) -> tuple[float, float]:
+    """LightGBM holds labels in 32 bits, so any that would not survive that are standardised."""
+    mean, spread = float(y.mean()), float(y.std())
+    survives = 1e-6 < spread < 1e12 and abs(mean) < 1e3 * spread
+    return (0.0, 1.0) if survives else (mean, spread or 1.0)
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,7 @@ class Estimator:
         model.set_params(**dict.fromkeys(unseeded, data.seed % 2**32))
         if not get_tags(model).input_tags.allow_nan:
             model = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), model)
+        model = make_pipeline(FunctionTransformer(_finite), model)
         model.fit(*train)
         if data.task == "regression":
             return lambda x: np.asarray(model.predict(x)).reshape(-1)
@@ -105,6 +116,11 @@ class Estimator:
             return scores[:, 1] if data.task == "binary" else scores
 
         return predict
+
+
+def _finite(x: Floats) -> Floats:
+    """scikit-learn refuses infinity, such as a ratio to zero, so that counts as missing."""
+    return np.where(np.isinf(x), np.nan, x)
 
 
 Model = Boosting | Estimator

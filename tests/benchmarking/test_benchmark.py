@@ -130,6 +130,45 @@ def test_odd_column_names_change_nothing():
     assert run(odd, target="*", **options).scores["score"].equals(run(**options).scores["score"])
 
 
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_a_run_with_odd_column_names_resumes(dtype, tmp_path, cells_run):
+    frame = ORDERS.cast({"shop": dtype}).rename({"shop": "^a.*$", "price": "^b$"})
+    first, second = (run(frame, resume=tmp_path).scores for _ in range(2))
+    assert first.equals(second)
+    assert len(cells_run) == 1
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(1.7e9, 1), (0, 1e40), (0, 1e-40)])
+def test_a_quantity_scores_alike_at_any_scale(origin, unit):
+    quantity = pl.col("price").rank() / 600 + pl.col("returned") / 10
+    plain, moved = (
+        run(ORDERS.with_columns(returned=y), encoders="Native").scores["score"].item()
+        for y in (quantity, origin + unit * quantity)
+    )
+    assert plain > 0.8
+    assert moved == pytest.approx(plain, abs=0.01)
+
+
+def test_a_target_may_be_named_like_a_pattern():
+    frame = orders(600, {"shop": 12})
+    odd = run(frame.rename({"returned": "^y$", "time": "^t$"}), target="^y$")
+    assert odd.scores["score"].equals(run(frame).scores["score"])
+
+
+def test_a_scikit_learn_model_takes_infinity_for_missing():
+    price = pl.when(pl.row_index() % 9 > 0).then("price")
+    missing, infinite = (
+        run(ORDERS.with_columns(price.otherwise(other)), model=RidgeClassifier()).scores["score"]
+        for other in (None, float("inf"))
+    )
+    assert infinite.equals(missing)
+
+
+def test_a_positive_label_that_no_row_has_is_named():
+    with pytest.raises(catenc.DataError, match="'returned' is never 7"):
+        run(positive=7)
+
+
 def test_a_coding_is_run_once_for_single_and_double(cells_run):
     result = run(encoders="Binary", validations=["single", "double"], model=RidgeClassifier())
     assert (len(cells_run), result.scores.height) == (1, 2)
