@@ -28,15 +28,15 @@ def cost_of_merging():
         print(f"| {name}, `{column}` | {' | '.join(cells)} |")
 
 
-def false_splits(test, simulations=200):
+def false_splits(simulations=200, **options):
     splits = 0
     for seed in range(simulations):
         random = np.random.default_rng(seed)
         frame = pl.DataFrame(
             {"x": random.integers(0, 1_000, 3_000), "y": random.random(3_000) < 0.5}
         )
-        splits += catenc.bin_levels(frame, "x", target="y", test=test)["x"].n_unique() > 1
-    print(f"test={test!r} split noise in 1,000 small levels {splits} times in {simulations}.")
+        splits += catenc.bin_levels(frame, "x", target="y", **options)["x"].n_unique() > 1
+    print(f"{options} split noise in 1,000 small levels {splits} times in {simulations}.")
 
 
 def heuristic_gap(columns=60):
@@ -56,6 +56,7 @@ def heuristic_gap(columns=60):
 
 if __name__ == "__main__":
     cost_of_merging()
-    false_splits("f")
-    false_splits("likelihood_ratio")
+    false_splits(test="f")
+    false_splits(test="likelihood_ratio")
+    false_splits(select="bic")
     heuristic_gap()

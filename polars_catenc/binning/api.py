@@ -61,7 +61,8 @@ def optimal_bins(
     positive
         The label that counts as 1. All others count as 0.
     unseen, missing
-        As for an encoder, where "prior" is the bin whose mean is nearest the overall mean.
+        As for an encoder, where "prior" is the bin whose mean is nearest the overall mean. An
+        unseen number, date or time in an ordered column takes the nearest level's bin instead.
 
     Examples
     --------
@@ -129,12 +130,17 @@ def bin_levels(
     past = source if fit_on is None else Source(fit_on)
     request = resolve_bins(past, columns, target=target, **options)
 
+    latest = pl.DataFrame()
+
     def search() -> pl.DataFrame:
-        return lookup_table(list(fit_bins(past, request, listed=False).values()), labels)
+        nonlocal latest
+        latest = lookup_table(list(fit_bins(past, request, listed=False).values()), labels)
+        return latest
 
     if isinstance(frame, pl.DataFrame):
         table = search().lazy()
     else:
         table = pl.defer(search, schema=table_schema(labels)).cache()
-    policies = replace(request.options, suffix=suffix)
-    return source.like(frame, relabel(source, list(request.keys.values()), table, policies))
+    keys, policies = list(request.keys.values()), replace(request.options, suffix=suffix)
+    plan = relabel(source, keys, request.ordered, table, lambda: latest, policies)
+    return source.like(frame, plan)

@@ -72,7 +72,9 @@ class Binning(Mapping[str, Bins]):
         source, table = Source(frame), lookup_table(list(self.values()), labels)
         options = Encoder(unseen=self.unseen, missing=self.missing, suffix=suffix)
         keys = [bins.key for bins in self.values()]
-        return source.like(frame, relabel(source, keys, table.lazy(), options))
+        ordered = [column for column, bins in self.items() if bins.ordered]
+        plan = relabel(source, keys, ordered, table.lazy(), lambda: table, options)
+        return source.like(frame, plan)
 
     def save(self, path: storage.PathLike) -> None:
         """Write tables and JSON, atomically, for `load_bins`. Edits are kept."""

@@ -27,6 +27,11 @@ def fit_bins(source: Source, request: BinRequest, *, listed: bool = True) -> Bin
     options, target = request.options, str(request.outcome.column)
     for column in request.keys:
         levels, model = models.of(column)
+        if _has_nanoseconds(levels):
+            raise DataError(
+                f"The column {column!r} has nanoseconds, which the Python values in `groups` "
+                "cannot hold. Round it, or cast it to an integer."
+            )
         in_order = levels.count() if column in request.ordered else 0
         if in_order > MOST_ORDERED:
             raise DataError(
@@ -55,6 +60,11 @@ def fit_bins(source: Source, request: BinRequest, *, listed: bool = True) -> Bin
         bins.groups = bins.best(int(result.chosen.max()) + 1)
         found.append(bins)
     return Binning(target, found, options.unseen, options.missing)
+
+
+def _has_nanoseconds(levels: pl.Series) -> bool:
+    counted = levels.dtype == pl.Time or getattr(levels.dtype, "time_unit", None) == "ns"
+    return counted and bool((levels.to_physical() % 1_000 != 0).any())
 
 
 class _Models:

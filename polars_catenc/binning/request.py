@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from polars_catenc.encoders.base import Columns
@@ -54,7 +55,7 @@ def resolve_bins(
             f"The target {target!r} has {len(outcome.classes)} classes, but bins need a number "
             "or two classes. Name one class with positive=, or use BinnedWOE."
         )
-    if isinstance(ordered, bool):
+    if isinstance(ordered, bool | np.bool_):
         ordered = columns if ordered else []
     ranked = [] if ordered is None else _plain_columns(ordered, schema, reserved)
     for column in set(ranked) - set(columns):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc, entr, fdtrc
+from scipy.special import bdtr, chdtrc, entr, fdtrc, rel_entr
 
 from polars_catenc.partitions.rule import Test
 
@@ -16,6 +16,8 @@ Grouping = NDArray[np.intp]
 # The covariates absorb a contrast of levels if they leave less than this share of its variance.
 _ABSORBED = 1e-8
 _RIDGE = 1e-8
+# A level that expects this many rows of the rarer class has a chi-squared deviance.
+_AMPLE = 100
 
 
 class Score(NamedTuple):
@@ -172,7 +174,23 @@ class RateModel(LinearModel):
         loss = float(self.gain(self.weight, self.excess).sum() - kept)
         if loss <= 1e-13 * self.rows.sum() or df == 0:
             return self._score(reduced, 0.0, 0.0, 1.0, 0.0)
-        return self._score(reduced, loss, loss, float(chdtrc(df, loss)), loss)
+        statistic = loss / self.inflation
+        return self._score(reduced, loss, statistic, float(chdtrc(df, statistic)), loss)
+
+    @cached_property
+    def inflation(self) -> float:
+        """Bartlett's correction: a level's mean deviance by chance alone, if that is above 1.
+
+        It reaches 1.39 for tiny levels, and over many of them the excess would pass for signal.
+        """
+        rate = max(min(self.overall, 1 - self.overall), 1e-12)
+        sizes, counts = np.unique(self.rows[self.rows * rate < _AMPLE], return_counts=True)
+        rows = sizes.astype(np.int64)[:, None]
+        hits = np.minimum(np.arange(2 * _AMPLE), rows)
+        chances = np.diff(bdtr(hits, rows, rate), prepend=0)
+        deviances = 2 * (rel_entr(hits, rows * rate) + rel_entr(rows - hits, rows * (1 - rate)))
+        excess = counts @ ((chances * deviances).sum(axis=1) - 1)
+        return 1 + max(float(excess), 0.0) / len(self.rows)
 
 
 def add_rows(matrix: Floats, grouping: Grouping) -> Floats:

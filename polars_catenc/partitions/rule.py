@@ -21,7 +21,7 @@ class Rule:
     alpha
         The level of the test. A lower one merges more.
     test
-        "f", or for a binary target with several rows of each class a level, "likelihood_ratio".
+        "f", or for a binary target, "likelihood_ratio".
     max_bins
         The most bins, even if the test rejects so few.
     min_bin_size

@@ -2,6 +2,7 @@ import sys
 from datetime import date
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 import pytest
 import vl_convert
@@ -71,6 +72,27 @@ def test_any_type_of_level_saves_and_applies(levels, tmp_path):
     catenc.optimal_bins(train, "x", target="y").save(tmp_path / "bins")
     found = catenc.load_bins(tmp_path / "bins").transform(train, labels=False)
     assert found["x"].to_list() == [0, 0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("dtype", [pl.Int16, pl.Float32, pl.Decimal(9, 2), pl.Date, pl.Datetime])
+def test_an_unseen_ordered_value_joins_the_nearest_level(dtype, tmp_path):
+    train = pl.DataFrame({"x": [10, 10, 20, 20, 30, 30], "y": [90, 91, 0, 1, 50, 51]})
+    new = pl.DataFrame({"x": [-5, 10, 15, 16, 24, 26, 99, None]})
+    train, new = (frame.cast({"x": dtype}) for frame in (train, new))
+    catenc.optimal_bins(train, "x", target="y", ordered=np.True_).save(tmp_path / "bins")
+    binning = catenc.load_bins(tmp_path / "bins")
+    assert binning.transform(new, labels=False)["x"].to_list() == [0, 0, 0, 1, 1, 2, 2, 2]
+    plan = new.lazy().catenc.bin_levels("x", target="y", fit_on=train.lazy(), ordered=True)
+    for engine in ("streaming", "in-memory"):
+        assert_frame_equal(plan.collect(engine=engine), binning.transform(new))
+    strict = catenc.bin_levels(new, "x", target="y", fit_on=train, ordered=True, unseen="null")
+    assert strict["x"].count() == 1
+
+
+def test_nanoseconds_are_named():
+    train = TRAIN.with_columns(x=pl.Series([1, 1, 2, 2, 3, 3]).cast(pl.Datetime("ns")))
+    with pytest.raises(catenc.DataError, match="'x' has nanoseconds"):
+        catenc.optimal_bins(train, "x", target="y")
 
 
 def test_a_long_label_names_both_ends():

@@ -54,9 +54,29 @@ def test_likelihood_ratio_equals_logistic_regression():
     bins = catenc.optimal_bins(frame, "x", target="b", test="likelihood_ratio")["x"]
     data = frame.with_columns(bin=bin_of_rows(frame, bins.groups)).to_pandas()
     reduced, full = (sm.Logit.from_formula(f"b ~ C({x})", data).fit(disp=0) for x in ("bin", "x"))
-    assert bins.score.statistic == pytest.approx(2 * (full.llf - reduced.llf))
-    bins.groups = bins.best(1)
+    assert bins.score.loss == pytest.approx(2 * (full.llf - reduced.llf))
+    assert bins.score.statistic == pytest.approx(bins.score.loss, rel=0.02)
+    frame = sample(6, 4_000, spread=0.05, confounding=0)
+    bins = catenc.optimal_bins(frame, "x", target="b", test="likelihood_ratio", max_bins=1)["x"]
+    full = sm.Logit.from_formula("b ~ C(x)", frame.to_pandas()).fit(disp=0)
     assert bins.p_value == pytest.approx(full.llr_pvalue)
+
+
+@pytest.mark.parametrize(("rows", "rate"), [(3_000, 0.5), (30_000, 0.9)])
+def test_likelihood_ratio_keeps_noise_in_small_levels_together(rows, rate):
+    random = np.random.default_rng(0)
+    x, noise = random.integers(0, 1_000, rows), random.random(rows)
+    frame = pl.DataFrame({"x": x, "noise": noise < rate, "signal": noise < rate - x % 2 * 0.4})
+    for target, count in {"noise": 1, "signal": 2}.items():
+        bins = catenc.optimal_bins(frame, "x", target=target, test="likelihood_ratio")["x"]
+        assert len(bins.groups) == count
+
+
+def test_the_correction_for_pairs_of_coin_flips():
+    frame = pl.DataFrame({"x": list("aabbcc"), "y": [0, 0, 1, 1, 0, 1]})
+    bins = catenc.optimal_bins(frame, "x", target="y", test="likelihood_ratio", max_bins=1)["x"]
+    # Half of all pairs agree, and each of those has the deviance 4 ln 2.
+    assert bins.score.statistic == pytest.approx(8 * np.log(2) / (2 * np.log(2)))
 
 
 def test_ames_equals_anova_lm_on_the_full_model():
