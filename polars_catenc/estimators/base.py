@@ -1,7 +1,7 @@
 """What the estimators share: reading X by name, and giving the container that was asked for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     _unused: Collection[str] = ()
     """Columns of training that new rows need not have."""
+    _labels: Sequence[Any] = ()
+    """Those of a pandas frame's columns, which scikit-learn keeps only if they are text."""
 
     @property
     def _names_in(self) -> list[str]:
@@ -45,6 +47,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             name = table.columns[table.columns.duplicated()][0]
             raise SchemaError(f"X has two columns named {name!r}. Rename or drop one.")
         validate_data(self, table, skip_check_array=True)
+        self._labels = list(table.columns) if is_pandas(table) else ()
         return to_frame(table, self._names_in)
 
     def _read_new(self, X: Any) -> pl.DataFrame:
@@ -55,6 +58,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if named and hasattr(self, "feature_names_in_"):
             labels = list(table.columns)
         else:
+            if is_pandas(table) and set(table.columns) == set(self._labels):
+                table = table[self._labels]
             validate_data(self, table, skip_check_array=True, reset=False)
         columns = dict(zip(labels, columns_of(table), strict=True))
         if len(columns) < len(labels):

@@ -17,6 +17,9 @@ from polars_catenc.plan.keys import TEXT
 
 Array = NDArray[Any]
 
+AS_TEXT = ("interval", "period")
+"""Types of pandas that Polars lacks. `pd.cut` makes intervals."""
+
 
 class MixedTypesError(SchemaError, TypeError):
     """scikit-learn's users expect a TypeError for a column of text and numbers."""
@@ -81,7 +84,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         if dtype.ordered and levels.dtype == pl.String:
             levels = levels.cast(pl.Enum(levels))
         return levels.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
-    if dtype.name.startswith(("interval", "period")):  # Polars has neither; pd.cut makes intervals
+    if dtype.name.startswith(AS_TEXT):
         return _from_pandas(name, column.astype("string"))
     if "pyarrow" in sys.modules and not is_pandas(dtype, "SparseDtype"):
         return pl.Series(name, column)
@@ -166,8 +169,11 @@ def to_array(frame: pl.DataFrame) -> Array:
 
 
 def _to_values(column: pl.Series) -> Array:
-    """One entry for each row. Polars would spread a struct or an array over a second axis."""
-    return np.fromiter(column.to_list(), object) if column.dtype.is_nested() else column.to_numpy()
+    """Polars would spread a struct or an array, drop a time zone, and refuse 128 bits."""
+    dtype = column.dtype
+    if dtype.is_nested() or getattr(dtype, "time_zone", None) or dtype in (pl.Int128, pl.UInt128):
+        return np.fromiter(column.to_list(), object)
+    return column.to_numpy()
 
 
 def to_pandas(frame: pl.DataFrame, table: Any, untouched: dict[str, Any]) -> Any:

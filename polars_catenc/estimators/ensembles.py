@@ -1,8 +1,7 @@
 """Ensembles whose members each train on their own draw from the levels' posteriors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from numbers import Integral
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -160,7 +159,8 @@ def _chosen(features: Any, table: Any, frame: pl.DataFrame, reserved: set[str]) 
     if isinstance(features, str) and features == "auto":
         typed = [name for name in categorical_columns(table, frame) if name not in reserved]
         return typed or [c.name for c in frame if c.name not in reserved and _is_whole(c)]
-    listed: list[Any] = [features] if isinstance(features, str | Integral) else list(features)
+    several = isinstance(features, Iterable) and not isinstance(features, str)
+    listed: list[Any] = list(features) if several else [features]
     if listed and all(isinstance(entry, bool | np.bool_) for entry in listed):
         if len(listed) != len(names):
             raise SchemaError(

@@ -1,10 +1,11 @@
+from datetime import date
 from typing import Any, Self
 
 import numpy as np
 
 from polars_catenc.encoders.base import Columns
 from polars_catenc.estimators.base import TableTransformer
-from polars_catenc.estimators.conversion import as_table, categorical_columns, is_pandas
+from polars_catenc.estimators.conversion import AS_TEXT, as_table, categorical_columns, is_pandas
 from polars_catenc.imputation import fit_imputer
 
 
@@ -87,10 +88,15 @@ class CategoricalImputer(TableTransformer):
 
 
 def _keep_type(filled: Any, original: Any) -> Any:
-    """One of pandas' own types stays, and a category gains any label that it lacked."""
+    """Dates and pandas' own types stay, and a category gains any label that it lacked."""
     if isinstance(original.dtype, np.dtype):
-        return filled
+        dates = type(next(iter(original.dropna()), None)) is date
+        return filled.dt.date if dates else filled
     if original.dtype.name != "category":
         return filled.astype(original.dtype) if original.count() else filled
-    lacking = filled[~filled.isin(original.cat.categories)].unique()
+    categories = original.cat.categories
+    if categories.dtype.name.startswith(AS_TEXT):
+        by_text = dict(zip(categories.astype("string"), categories, strict=True))
+        filled = filled.map(lambda text: by_text.get(text, text))
+    lacking = filled[~filled.isin(categories)].unique()
     return filled.astype(original.cat.add_categories(sorted(lacking)).dtype)

@@ -155,6 +155,7 @@ def test_which_columns_are_categorical(X, categorical_feature, expected):
     [
         ({}, ["cty"], "'cty' is not in the data. Did you mean 'city'"),
         ({}, [3], "categorical_feature 3 is not in the data"),
+        ({}, None, "categorical_feature None is not in the data"),
         ({}, [True], "mask of 1, but X has 3"),
         ({"n_estimators": 0}, "auto", "n_estimators must be"),
         ({"voting": "mean"}, "auto", "voting must be"),

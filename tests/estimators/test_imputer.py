@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -36,10 +38,19 @@ def test_a_pandas_category_stays_one_and_gains_the_label():
     pd.testing.assert_frame_equal(imputer.transform(new), expected)
 
 
+def test_the_intervals_of_pd_cut_stay_intervals():
+    train = X.to_pandas().assign(c=pd.cut([1, 7, np.nan], [0, 5, 10]))
+    imputer = CategoricalImputer(in_place=True).set_output(transform="pandas")
+    expected = train.assign(c=pd.cut([1, 7, 1], [0, 5, 10]))
+    pd.testing.assert_frame_equal(imputer.fit_transform(train), expected)
+
+
 @pytest.mark.parametrize(
     "labels",
     [
         pd.array([1, 2, None], "Int8"),
+        pd.to_datetime(["2020-01-01", "2020-07-01", None]).tz_localize("Europe/Rome"),
+        [date(2020, 1, 1), date(2020, 1, 2), None],
         [["p"], ["q", "r"], None],
         [{"n": 1, "s": "p"}, {"n": 2, "s": "q"}, None],
         [{"p": 1}, {"q": 2}, None],

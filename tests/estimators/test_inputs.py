@@ -192,3 +192,18 @@ def test_pandas_does_not_need_pyarrow(monkeypatch):
     column = pd.Series(["b", None, "é"], dtype="string[python]")
     monkeypatch.delitem(sys.modules, "pyarrow")
     assert_series_equal(to_series("x", column), TEXT)
+
+
+def test_pandas_columns_match_by_label_when_it_is_a_number():
+    X = pd.DataFrame({7: [1, 1, 2, 2], 3: [1, 2, 2, 2]})
+    encoder = CatEncoder().fit(X, [0, 1, 5, 6])
+    assert_allclose(encoder.transform(X[[3, 7]]), encoder.transform(X))
+
+
+def test_time_zones_and_long_integers_pass_through():
+    when = pl.Series([datetime(2020, 1, 1)] * 2).dt.replace_time_zone("Europe/Rome")
+    X = pl.DataFrame({"c": ["a", "b"], "when": when, "id": pl.Series([1, 2**70], dtype=pl.Int128)})
+    encoder = CatEncoder().fit(X, [0, 1])
+    assert encoder.transform(X)[1, 1:].tolist() == [when[1], 2**70]
+    frame = encoder.set_output(transform="pandas").transform(X)
+    assert (str(frame["when"].dt.tz), frame["id"][1]) == ("Europe/Rome", 2**70)
