@@ -1,6 +1,5 @@
 """The imputer's entry points."""
 
-from collections.abc import Collection
 from functools import cache
 
 import polars as pl
@@ -103,7 +102,7 @@ def _fit(source: Source, task: Task, seed: int) -> dict[str, Model]:
 
 
 def _resolve(
-    source: Source, columns: Columns, reference: Columns, seed: int, served: Collection[str]
+    source: Source, columns: Columns, reference: Columns, seed: int, served: pl.Schema
 ) -> Task:
     require_number("seed", seed, least=0, whole=True)
     schema = source.schema
@@ -114,6 +113,11 @@ def _resolve(
         )
     if reference is None:
         references = [name for name in schema if name in served and schema[name] != pl.Object]
+        if len(references) == 1 and imputed == references and schema.keys() - served.keys():
+            raise SchemaError(
+                f"The rows to fill have none of the other columns of fit_on, {list(schema)[:20]}, "
+                "so there is nothing to judge similarity by. Give the columns the same names."
+            )
     else:
         references = _names(reference, schema)
     for name in imputed:

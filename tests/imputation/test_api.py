@@ -265,3 +265,10 @@ def test_any_frame_is_filled_with_its_own_labels(rows, copies):
         assert predicted in frame["c"].drop_nulls()
         assert 0 < probability <= 1
         assert label is None or (predicted, probability) == (label, 1)
+
+
+def test_new_rows_without_any_reference_of_training_are_refused():
+    renamed = TRAIN.rename({"x": "X", "y": "Y"})
+    with pytest.raises(catenc.SchemaError, match="none of the other columns"):
+        catenc.impute(renamed, "c", fit_on=TRAIN)
+    assert catenc.impute(renamed, "c", fit_on=TRAIN[["c"]], in_place=True)["c"][2] == "a"
