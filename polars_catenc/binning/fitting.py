@@ -12,7 +12,6 @@ from polars_catenc.binning.sums import Sums
 from polars_catenc.errors import DataError
 from polars_catenc.partitions.models import Floats, LinearModel, Score
 from polars_catenc.partitions.search import search
-from polars_catenc.plan.keys import TEXT
 from polars_catenc.plan.source import Source
 
 MOST_ORDERED = 2_000
@@ -77,7 +76,7 @@ class _Models:
                 "Check the filter before this call."
             )
         none_positive = sums.origin[0] == sums.gram[1, 1] == 0
-        if positive is not None and none_positive and sums.source.schema[str(target)] in TEXT:
+        if positive is not None and none_positive and sums.source.schema[str(target)] != pl.Boolean:
             raise DataError(
                 f"No row of the target {target!r} is positive={positive!r}. "
                 "Check its spelling and letter case."

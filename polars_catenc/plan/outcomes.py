@@ -21,7 +21,7 @@ ORIGIN_ROWS = 1_000
 _OUTSIDE: dict[Domain, tuple[Callable[[pl.Expr], pl.Expr], str]] = {
     "binary": (
         lambda y: (y != 0) & (y != 1),
-        "binary, 0 or 1. Name the positive value with positive=, or use Target",
+        "binary, 0 or 1. Recode it, name the positive value with positive=, or use Target",
     ),
     "non-negative": (lambda y: y < 0, "zero or more. Choose dist='normal'"),
     "positive": (lambda y: y <= 0, "above zero. Choose dist='normal' or 'exponential'"),

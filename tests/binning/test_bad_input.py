@@ -85,6 +85,7 @@ def test_a_misspelt_option_is_named():
         ({"y": None}, {}, "No row has a value"),
         ({}, {"test": "likelihood_ratio"}, "'y' must be binary"),
         ({}, {"target": "c", "positive": "P"}, "spelling"),
+        ({"y": pl.int_range(40) % 2}, {"positive": 7}, "positive=7"),
         ({"x": pl.int_range(40)}, {}, "40 levels of 'x'.*nothing to test"),
     ],
 )
