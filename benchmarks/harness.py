@@ -10,10 +10,10 @@ HEADER = "| Work | Ours | Beside | Ratio |\n|---|---|---|---|"
 
 
 def seconds(call, budget=2.0):
-    """The best of as many runs as fit in `budget` seconds, after the first unless it is slow."""
+    """The best of as many runs as fit in `budget` seconds: at least one, and at most 100."""
     times = []
+    gc.collect()
     while not times or (sum(times) < budget and len(times) < 100):
-        gc.collect()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             start = time.perf_counter()

@@ -70,7 +70,11 @@ class Batch:
 
     def on_rows(self, entries: pl.LazyFrame, cells: pl.LazyFrame) -> pl.LazyFrame:
         # A running sum is slow, and few levels have all made their first entry early on.
-        early = entries.filter(pl.col(ENTRY) <= pl.col(_FIRST).max())
+        early = (
+            entries.filter(pl.col(ENTRY) <= pl.col(_FIRST).max())
+            if len(self.keys) == 1
+            else entries
+        )
         places = early.select(_IS_FIRST.cast(pl.UInt32).cum_sum() - 1)
         values = cells.select(*self.formulas.outputs).gather(places)
         return unstack(values.gather(entries.select(_FIRST)), self.names)

@@ -133,12 +133,10 @@ class Outcome:
         return self.raw(source).drop_nulls().head(ORIGIN_ROWS).median()
 
     def origin(self, source: Source) -> dict[str, pl.Expr]:
-        """A typical label. Binary labels stay as they are, so that their sums are exact."""
+        """A typical label. It is whole, so that the sums of binary labels stay exact."""
         if not self.shifted:
             return {}
-        median = self.typical(source)
-        shifts = median.is_finite() & (median.abs() > 1)
-        return {self.name("origin"): pl.when(shifts).then(median).otherwise(0.0)}
+        return {self.name("origin"): self.typical(source).round().fill_null(0.0)}
 
     def constants(self, source: Source) -> dict[str, pl.Expr]:
         """What has to be known about the whole column."""

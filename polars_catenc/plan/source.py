@@ -20,7 +20,7 @@ ROW = "row"
 # Files with fewer values than this are read once and encoded in memory, which is faster.
 SMALL_FILE = 5_000_000
 # Keys share a pipeline up to this many values, so that planning does not dominate small frames.
-_BATCH = 1_500_000
+_BATCH = 2_000_000
 MOST_PIPELINES = 16
 # Below this many values, the streaming engine takes longer to start than to finish.
 _TINY = 100_000
