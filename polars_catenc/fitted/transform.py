@@ -35,7 +35,7 @@ class Transformer:
         if any(isinstance(e, Bayesian) and e.per == "row" for e in request.encoders.values()):
             rows = source.reread()
         edges = [name for key in request.slots for c in key.binned for name in key.bin_names(c)]
-        rows = with_literals(rows, {name: state.constants[name] for name in edges})
+        constants = {name: state.constants[name] for name in edges}
         for number in request.encoders:
             keys = [key for key in request.keys(number) if (number, key) in state.tables]
             for batch in source.batches(keys):
@@ -55,5 +55,10 @@ class Transformer:
                     for name, value in state.unseen[number, key].items()
                     if value is not None
                 ]
-        rows = look_up(source, rows, lookups).with_columns(fallbacks)
+        rows = look_up(
+            source,
+            with_literals(rows, constants),
+            lookups,
+            again=lambda: with_literals(source.reread(), constants),
+        ).with_columns(fallbacks)
         return Finisher(source, rows, request, new=True).plan(state.levels)

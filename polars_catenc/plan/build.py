@@ -1,6 +1,6 @@
 """Chooses a shape of plan for each encoder, and puts the one query together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 
@@ -42,19 +42,22 @@ class Builder:
     def __init__(self, training: Training, new: Source | None = None) -> None:
         self.training, self.request, self.new = training, training.request, new is not None
         self.source = new or training.source
-        if new is None:
-            self.rows = training.rows(inputs=False)
-        else:
+        if new is not None:
             check_new_rows(new, self.request)
-            self.rows = training.with_constants(new.read(), list(training.bins))
+        self.rows = self._read()
         self._lookups: list[Lookup] = []
         self._beside: list[pl.LazyFrame] = []
         self._unseen: list[pl.LazyFrame] = []
         self._levels: dict[Feature, Sequence[str]] = {}
 
+    def _read(self) -> pl.LazyFrame:
+        if self.new:
+            return self.training.with_constants(self.source.read(), list(self.training.bins))
+        return self.training.rows(inputs=False)
+
     def plan(self) -> pl.LazyFrame:
         self.add_encoders()
-        return self.encoded(self.rows)
+        return self.encoded(self.rows, self._read)
 
     def add_encoders(self) -> None:
         for scheme, keys, formulas in self._groups():
@@ -62,9 +65,12 @@ class Builder:
                 self._add_formulas(scheme, keys, formulas, repeat)
         self._add_codings([f for f in self.request.features if isinstance(f.encoder, LevelCoding)])
 
-    def encoded(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        rows = look_up(self.source, rows, self._lookups, self._beside)
-        for unseen in self._unseen:
+    def encoded(
+        self, rows: pl.LazyFrame, again: Callable[[], pl.LazyFrame] | None = None
+    ) -> pl.LazyFrame:
+        rows = look_up(self.source, rows, self._lookups, self._beside, again)
+        if self._unseen:
+            unseen = pl.concat(self._unseen, how="horizontal")
             names = unseen.collect_schema()
             rows = broadcast(rows, unseen.rename(lambda name: f"{name} unseen"))
             rows = rows.with_columns(pl.coalesce(name, f"{name} unseen") for name in names)

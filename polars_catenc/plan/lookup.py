@@ -1,6 +1,6 @@
 """Brings the values of a table to the rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -40,13 +40,24 @@ def look_up(
     rows: pl.LazyFrame,
     lookups: Sequence[Lookup],
     beside: Sequence[pl.LazyFrame] = (),
+    again: Callable[[], pl.LazyFrame] | None = None,
 ) -> pl.LazyFrame:
-    """`rows` with the values of `lookups`, and the columns of the frames `beside` them."""
-    if source.streams and sum(len(lookup.probes) for lookup in lookups) <= MOST_PIPELINES:
+    """`rows` with the values of `lookups`, and the columns of the frames `beside` them.
+
+    An ordered join copies the columns that pass through it, and queues over a million such rows
+    for a slow sink. So each join gets only its keys, from a new scan (`again`) if that is cheap.
+    """
+    if again is not None and source.rereads_columns:
+        branches = [again() for _ in lookups]
+    elif source.streams and sum(len(lookup.probes) for lookup in lookups) <= MOST_PIPELINES:
         return _chain(pl.concat([rows, *beside], how="horizontal") if beside else rows, lookups)
-    # Narrow joins do not copy the other columns.
-    rows = rows.cache() if lookups else rows
-    found = [unstack(_join(stack(rows, x.probes), x.table, CELL), x.names) for x in lookups]
+    else:
+        rows = rows.cache() if lookups else rows
+        branches = [rows] * len(lookups)
+    found = [
+        unstack(_join(stack(branch, lookup.probes), lookup.table, CELL), lookup.names)
+        for branch, lookup in zip(branches, lookups, strict=True)
+    ]
     return pl.concat([rows, *beside, *found], how="horizontal")
 
 

@@ -117,6 +117,12 @@ class Source:
         """Whether each branch of a plan reads the files afresh."""
         return self.streams and self.keeps_order
 
+    @cached_property
+    def rereads_columns(self) -> bool:
+        """Whether a branch can read its own columns afresh without parsing the others."""
+        # Polars would share any step after the scan between the branches, and buffer it.
+        return self.repeats_order and self._plan.startswith(("Parquet SCAN", "Ipc SCAN"))
+
     def read(self) -> pl.LazyFrame:
         """The rows with their number in `ROW`. Every call gives a row the same number."""
         return self.reread() if self.repeats_order else self._once

@@ -8,6 +8,7 @@ import pytest
 
 import polars_catenc as catenc
 from polars_catenc.fitted import statistics
+from polars_catenc.plan import source
 from tests.core.samples import same, sample
 
 FALLBACK = 'fillcolor="0.0 0.3 1.0"'
@@ -21,7 +22,7 @@ def graph(plan):
 def test_each_key_has_its_own_scan(as_file, folds):
     scan = as_file(sample())
     nodes = graph(scan.catenc.m_estimate_encode(target="y", folds=folds))
-    assert nodes.count("multi-scan") == 3
+    assert nodes.count("multi-scan") == 5  # the rows, and each key to count and to look up
     assert FALLBACK not in nodes
     assert FALLBACK in graph(scan.select(pl.col("y").shuffle()))
 
@@ -63,3 +64,11 @@ def test_importing_loads_only_polars():
     heavy = {"numpy", "scipy", "sklearn", "lightgbm", "pandas", "altair", "dask", "typer"}
     code = f"import sys, polars_catenc; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_csv_is_not_parsed_again_for_each_look_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "SMALL_FILE", 0)
+    sample().write_csv(tmp_path / "rows.csv")
+    plan = pl.scan_csv(tmp_path / "rows.csv").catenc.m_estimate_encode(target="y")
+    assert graph(plan).count("multi-scan") == 3
+    same(plan, sample().catenc.m_estimate_encode(target="y"))
