@@ -23,4 +23,4 @@ def run():
             "hand-written windows": peers.windows(frame),
             "one-pass floor": peers.floor(frame),
         }
-        compare(work, interfaces(frame, catenc.Target(KEYS)), others, min(frame.height / 2e3, 3))
+        compare(work, interfaces(frame, catenc.Target(KEYS)), others, min(frame.height / 2e3, 4))

@@ -63,4 +63,4 @@ def run():
     compare(f"300 untouched columns, {ROWS:,} × 8", ours, _beside(base), 0.5)
     huge = text(20_000_000)
     ours = interfaces(huge, encoder)
-    compare("ten times the main job, 20M × 8", ours, {"gators (leaks)": peers.gator(huge)})
+    compare("ten times the main job, 20M × 8", ours, {"gators (leaks)": peers.gator(huge)}, 20)
