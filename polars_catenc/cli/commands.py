@@ -168,7 +168,7 @@ def apply(
     """Encode new rows with a saved encoder. For training rows use encode: this would leak."""
     csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
     fitted = catenc.load(model)
-    used = files.trained_types(fitted)
+    used = fitted.state.request.types
     with _place(scheduler) as place:
         place.check_output(output, [model, *files.find(inputs)])
         data = place.open(inputs, csv, fitted)

@@ -12,11 +12,10 @@ from polars_catenc.cluster.lookups import NewRows, TrainingRows
 from polars_catenc.cluster.output import Folder, atomic_folder, check_destination
 from polars_catenc.cluster.parts import Part, Parts
 from polars_catenc.cluster.scheduling import PerWorker, connected, run, task, tree
-from polars_catenc.encoders import Bayesian
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.files import CsvOptions, Inputs, write
 from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.plan.request import Folds, Options, Request, Targets
+from polars_catenc.plan.request import Folds, Options, Targets
 from polars_catenc.schemes import KFold
 from polars_catenc.storage import PathLike
 
@@ -100,7 +99,7 @@ def encode(
         if isinstance(scheme, KFold) and scheme.group is not None:
             found = tree(merge_groups, parts.tasks("groups", job.groups))
             groups = [task("number", number_groups, found)]
-        if (isinstance(scheme, KFold) and not groups) or _draws_by_row(job.request):
+        if (isinstance(scheme, KFold) and not groups) or job.request.draws_by_row:
             parts = parts.numbered()
         tables = tree(merge_statistics, parts.tasks("statistics", job.count_by_fold, *groups))
         plan = task("values", PerWorker, TrainingRows, job, tables, *groups)
@@ -128,15 +127,11 @@ def apply(
     with connected(client) as client:
         parts = Parts.open(client, files, csv, fitted)
         fitted.transform(pl.LazyFrame(schema=parts.schema))
-        if _draws_by_row(fitted.state.request):
+        if fitted.state.request.draws_by_row:
             parts = parts.numbered()
         plan = task("values", PerWorker, NewRows, fitted.state)
         with atomic_folder(output, len(parts.files), format) as folder:
             run(client, parts.tasks("write", _write, folder, plan))
-
-
-def _draws_by_row(request: Request) -> bool:
-    return any(isinstance(e, Bayesian) and e.per == "row" for e in request.encoders.values())
 
 
 def _write(part: Part, folder: Folder, plan: PerWorker[Callable[[Part], pl.LazyFrame]]) -> None:

@@ -3,7 +3,7 @@
 from polars_catenc.files.csv import CsvOptions
 from polars_catenc.files.file import File
 from polars_catenc.files.paths import SUFFIXES, find
-from polars_catenc.files.reading import Inputs, Types, concat, open_files, scan, trained_types
+from polars_catenc.files.reading import Inputs, Types, concat, open_files, scan
 from polars_catenc.files.writing import check_output, output_format, write
 
 __all__ = [
@@ -18,6 +18,5 @@ __all__ = [
     "open_files",
     "output_format",
     "scan",
-    "trained_types",
     "write",
 ]

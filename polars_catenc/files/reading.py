@@ -78,7 +78,7 @@ def open_files(
     spellings: dict[str, kinds.Kind] = {}
     if isinstance(schema, FittedEncoder):
         spellings = _trained_spellings(schema)
-        schema = trained_types(schema)
+        schema = schema.state.request.types
     wanted = pl.Schema(schema or {}, check_dtypes=False)
     inspect_one = partial(inspect, options=options or CsvOptions(), wanted=wanted)
     files = list(map(inspect_one, list(found), list(found.values())))
@@ -88,16 +88,6 @@ def open_files(
     texts = [name for name in names if agreed[name] == pl.String]
     spellings = {name: _agreed_spelling(name, files) for name in texts} | spellings
     return [replace(file.with_kinds(spellings), schema=agreed) for file in files]
-
-
-def trained_types(fitted: FittedEncoder) -> dict[str, pl.DataType]:
-    """The type of each column in training, widened to hold values that it did not have then."""
-    types = {}
-    for key in fitted.state.request.slots:
-        for name, dtype in zip(key.columns, key.dtypes, strict=True):
-            narrow = dtype in (pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32)
-            types[name] = pl.String() if dtype in TEXT else pl.Int64() if narrow else dtype
-    return types
 
 
 def _trained_spellings(fitted: FittedEncoder) -> dict[str, kinds.Kind]:

@@ -102,18 +102,14 @@ class FittedEncoder:
     @cached_property
     def _row_encoder(self) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
         request = self.state.request
-        nested = any(dtype.is_nested() for key in request.slots for dtype in key.dtypes)
+        # One value does not show a nested type: think of an empty list.
+        nested = {name: dtype for name, dtype in request.types.items() if dtype.is_nested()}
         if all(map(is_tabular, request.features)) and not nested:
             return RowEncoder(self.state)
 
         def through_a_frame(row: Mapping[str, Any]) -> dict[str, Any]:
-            # One value does not show a nested type: think of an empty list.
-            types = {
-                column: dtype if dtype.is_nested() else None
-                for key in request.slots
-                for column, dtype in zip(key.columns, key.dtypes, strict=True)
-            }
-            frame = pl.DataFrame(pl.Series(n, [row[n]], types[n]) for n in row if n in types)
+            used = (name for name in row if name in request.types)
+            frame = pl.DataFrame(pl.Series(name, [row[name]], nested.get(name)) for name in used)
             encoded = {**row, **self.transform(frame).row(0, named=True)}
             return {name: encoded[name] for name in self.output_columns(list(row))}
 

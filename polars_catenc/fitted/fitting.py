@@ -73,12 +73,12 @@ def fitted_from(
 
 
 class GatheredBuilder(Builder):
-    """Encodes the training rows from statistics that have been gathered already."""
+    """Encodes streaming training rows from statistics that have been gathered already."""
 
     def __init__(self, training: Training, tables: Tables) -> None:
         super().__init__(training)
         self.tables = tables
-        if training.source.streams and training.source.repeats_rows and not self._sorts():
+        if training.source.repeats_rows and not self._sorts():
             self.rows = training.prepare(training.source.reread(), inputs=False)
 
     def _sorts(self) -> bool:

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import polars as pl
 
-from polars_catenc.encoders import Bayesian
 from polars_catenc.fitted.state import Place, State
 from polars_catenc.plan.build import check_new_rows
 from polars_catenc.plan.finish import Finisher
@@ -32,10 +31,9 @@ class Transformer:
         state, request = self.state, self.state.request
         check_new_rows(source, request)
         rows, lookups, fallbacks = source.frame, [], []
-        if any(isinstance(e, Bayesian) and e.per == "row" for e in request.encoders.values()):
+        if request.draws_by_row:
             rows = source.reread()
-        edges = [name for key in request.slots for c in key.binned for name in key.bin_names(c)]
-        constants = {name: state.constants[name] for name in edges}
+        constants = {name: state.constants[name] for key in request.slots for name in key.edges}
         for number in request.encoders:
             keys = [key for key in request.keys(number) if (number, key) in state.tables]
             for batch in source.batches(keys):

@@ -148,19 +148,29 @@ class Finisher:
                 sampler = Sampler(self.rows, identity, stream)
                 draws += settled.draw(sampler, means, concentration)
                 self.rows = sampler.frame
-                continue
-            # Drawing is slow, and rows that share a level and a posterior share their draw.
-            cell = fingerprint([*feature.key.parts(self.source), *means, concentration], 0)
-            cells = self._looked_up_rows.with_columns(cell.alias(CELL)).cache()
-            sampler = Sampler(cells.unique(CELL), identity, stream)
-            values = settled.draw(sampler, means, concentration)
-            named = {f"drawn {feature.number} {stream} {i}": v for i, v in enumerate(values)}
-            found = cells.select(CELL).join(
-                sampler.frame.select(CELL, **named), on=CELL, how="left", maintain_order="left"
-            )
-            self.rows = pl.concat([self.rows, found.drop(CELL)], how="horizontal")
-            draws += map(pl.col, named)
+            else:
+                draws += self._shared_draws(feature, settled, stream, means, concentration)
         return draws
+
+    def _shared_draws(
+        self,
+        feature: Feature,
+        formula: Bayesian,
+        stream: str,
+        means: Sequence[pl.Expr],
+        concentration: pl.Expr,
+    ) -> list[pl.Expr]:
+        """Drawing is slow, and rows that share a level and a posterior share their draw."""
+        cell = fingerprint([*feature.key.parts(self.source), *means, concentration], 0)
+        cells = self._looked_up_rows.with_columns(cell.alias(CELL)).cache()
+        sampler = Sampler(cells.unique(CELL), feature.key.digest(self.source), stream)
+        values = formula.draw(sampler, means, concentration)
+        named = {f"drawn {feature.number} {stream} {i}": v for i, v in enumerate(values)}
+        found = cells.select(CELL).join(
+            sampler.frame.select(CELL, **named), on=CELL, how="left", maintain_order="left"
+        )
+        self.rows = pl.concat([self.rows, found.drop(CELL)], how="horizontal")
+        return [pl.col(name) for name in named]
 
 
 def obey(source: Source, feature: Feature, value: pl.Expr, known: pl.Expr, strict: bool) -> pl.Expr:

@@ -29,8 +29,12 @@ def level_type(dtype: pl.DataType) -> pl.DataType:
     return pl.Float64() if dtype.is_numeric() else dtype
 
 
+def _is_fractional_decimal(dtype: pl.DataType) -> bool:
+    return dtype.is_decimal() and level_type(dtype).is_float()
+
+
 def canonical(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype in NARROW_FLOATS or (dtype.is_decimal() and level_type(dtype).is_float()):
+    if dtype in NARROW_FLOATS or _is_fractional_decimal(dtype):
         # By way of its digits, so that a Float32 0.1 is the level 0.1.
         column = column.cast(pl.String)
     if dtype != level_type(dtype):
@@ -112,6 +116,11 @@ class Key:
         """The constants that hold a column's lowest edge and bin width, null if it has no bins."""
         return f"low {self.max_unique}:{column}", f"width {self.max_unique}:{column}"
 
+    @property
+    def edges(self) -> list[str]:
+        """The `bin_names` of all its columns."""
+        return [name for column in self.binned for name in self.bin_names(column)]
+
     def bin_constants(self, source: Source) -> dict[str, pl.Expr]:
         constants = {}
         for column in self.binned:
@@ -132,8 +141,7 @@ class Key:
         """Each column in its canonical form. A bin is represented by its midpoint."""
         parts = {c: canonical(source.column(c), source.schema[c]) for c in self.columns}
         for column, part in parts.items():
-            dtype = source.schema[column]
-            if dtype.is_decimal() and level_type(dtype).is_float() and column not in self.binned:
+            if _is_fractional_decimal(source.schema[column]) and column not in self.binned:
                 parts[column] = checked(part, part.abs() >= _EXACT_IN_FLOAT, _too_long(column))
         for column in self.binned:
             assert self.max_unique is not None
@@ -148,8 +156,7 @@ class Key:
 
     def inputs(self, source: Source) -> list[str]:
         """The columns and constants that `parts` reads."""
-        edges = [name for column in self.binned for name in self.bin_names(column)]
-        return [source.names[column] for column in self.columns] + edges
+        return [source.names[column] for column in self.columns] + self.edges
 
     def missing(self, source: Source) -> pl.Expr:
         columns = (canonical(source.column(c), source.schema[c]) for c in self.columns)

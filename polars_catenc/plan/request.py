@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import polars as pl
 import polars.selectors as cs
 
-from polars_catenc.encoders import CatBoost, LeaveOneOut, Quantile
+from polars_catenc.encoders import Bayesian, CatBoost, LeaveOneOut, Quantile
 from polars_catenc.encoders.base import Coding, Columns, Encoder, Formula, LevelCoding, Shrinkage
 from polars_catenc.errors import CatencError, SchemaError, require_columns, require_number
 from polars_catenc.plan.keys import NARROW_FLOATS, TEXT, Key, canonical, family
@@ -88,6 +88,16 @@ class Request:
         """A number for each key, which keeps their fingerprints apart in a shared table."""
         keys = dict.fromkeys(key for feature in self.features for key in feature.keys)
         return {key: slot for slot, key in enumerate(keys)}
+
+    @cached_property
+    def types(self) -> dict[str, pl.DataType]:
+        """The level type of each column that a key reads."""
+        return {c: t for key in self.slots for c, t in zip(key.columns, key.dtypes, strict=True)}
+
+    @property
+    def draws_by_row(self) -> bool:
+        """Whether new rows need their numbers too."""
+        return any(isinstance(e, Bayesian) and e.per == "row" for e in self.encoders.values())
 
     @cached_property
     def tally(self) -> Outcome:
