@@ -5,6 +5,7 @@ column. The single-machine code then works out the request and constants from th
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 
 import polars as pl
 
@@ -48,9 +49,14 @@ def _labels(part: Source, targets: Sequence[str], most: int, positive: object) -
     """The labels of each target. Past `most`, just enough to show that they are too many."""
     wanted = {}
     for name in targets:
-        distinct = part.column(name).drop_nulls().unique()
-        is_positive = distinct.cast(pl.String) == str(positive)
-        wanted[name] = distinct.top_k_by(is_positive, most + 1)
+        column = part.column(name)
+        # As text, 7.0 is not 7. A label of the wrong kind is named later, by `resolve`.
+        if part.schema[name].is_numeric() and isinstance(positive, Real):
+            is_positive = column == float(positive)
+        else:
+            is_positive = column.cast(pl.String) == str(positive)
+        some = column.drop_nulls().unique().head(most + 1)
+        wanted[name] = some.append(column.filter(is_positive).head(1))
     return _collect(part, wanted)
 
 

@@ -189,3 +189,12 @@ def test_what_a_worker_built_for_itself_does_not_travel():
     value.get().append("fingerprint")
     assert value.get() == ["a", "b", "fingerprint"]
     assert pickle.loads(pickle.dumps(value)).get() == ["a", "b"]
+
+
+@pytest.mark.parametrize(("dtype", "positive"), [(pl.Float64, 7777), (pl.String, "7777")])
+def test_the_positive_label_is_found_among_very_many(client, tmp_path, dtype, positive):
+    frame = pl.select(y=pl.int_range(20_000).cast(dtype)).with_columns(x=pl.lit("a"))
+    frame.write_parquet(path := tmp_path / "rows.parquet")
+    options = {"encoders": catenc.Target("x", max_columns=2), "target": "y", "positive": positive}
+    fitted = cluster.fit(path, client=client, **options)
+    assert_close(fitted.transform(frame), catenc.fit(frame, **options).transform(frame))
