@@ -1,6 +1,7 @@
 """Times our calls beside the peers', and prints the rows of one Markdown table."""
 
 import gc
+import importlib.util
 import subprocess
 import sys
 import time
@@ -59,3 +60,8 @@ def peak_heap(arguments):
     if process.returncode:
         raise RuntimeError(f"{arguments} failed")
     return time.perf_counter() - start, peak * 1024 / 1e9
+
+
+def optional(module):
+    """A peer that may have no build for this Python, or None."""
+    return importlib.import_module(module) if importlib.util.find_spec(module) else None

@@ -31,7 +31,7 @@ def _delegate(function: Method) -> Method:
     """The method that calls `function` with the frame as its first argument."""
 
     @functools.wraps(function)
-    def method(self: "CatencNamespace", /, *arguments: Any, **options: Any) -> Any:
+    def method(self: CatencNamespace, /, *arguments: Any, **options: Any) -> Any:
         return function(self._frame, *arguments, **options)
 
     return method
@@ -65,7 +65,7 @@ def _shortcut(name: str, kind: type[Encoder], make: Method | None = None) -> Met
         }
     columns = own.pop("columns")
 
-    def method(self: "CatencNamespace", /, columns: Any = None, **options: Any) -> Any:
+    def method(self: CatencNamespace, /, columns: Any = None, **options: Any) -> Any:
         for option in options.keys() - own.keys() - _SHARED.keys():
             raise TypeError(f"{name}() has no option {option!r}. It takes {[*_SHARED, *own]}.")
         encoder = (make or kind)(columns, **{n: v for n, v in options.items() if n in own})

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -22,7 +22,6 @@ _MANIFEST = "manifest.json"
 
 PathLike = str | os.PathLike[str]
 Tables = Mapping[str, pl.DataFrame]
-T = TypeVar("T")
 
 
 @contextmanager
@@ -53,7 +52,7 @@ def write(path: PathLike, kind: str, content: Mapping[str, Any], tables: Tables)
             archive.writestr(f"{name}.parquet", buffer.getvalue())
 
 
-def read(path: PathLike, kind: str, build: Callable[[dict[str, Any], Tables], T]) -> T:
+def read[T](path: PathLike, kind: str, build: Callable[[dict[str, Any], Tables], T]) -> T:
     """Open a file of `kind`, and `build` its object from the content and tables."""
     try:
         with zipfile.ZipFile(Path(path).expanduser()) as archive:

@@ -7,12 +7,13 @@ Both train one fold of the published protocol: at most 5,000 trees at the rate 0
 from functools import partial
 
 import polars as pl
-from catboost import CatBoostClassifier
 
 from benchmarks import auto_quality
-from benchmarks.harness import compare
+from benchmarks.harness import compare, optional
 from polars_catenc.benchmarking.models import PUBLISHED
 from tests import datasets
+
+catboost = optional("catboost")
 
 
 def with_catboost(data):
@@ -21,7 +22,7 @@ def with_catboost(data):
         part.with_columns(pl.col(columns).cast(pl.String).fill_null("")).to_pandas()
         for part in auto_quality.parts(data, 0)
     )
-    model = CatBoostClassifier(
+    model = catboost.CatBoostClassifier(
         iterations=5_000,
         learning_rate=PUBLISHED.rate,
         early_stopping_rounds=PUBLISHED.patience,
@@ -39,7 +40,7 @@ def measure(name):
     compare(
         f"Encode, train and predict one fold of {name}",
         {"`Auto` and LightGBM": partial(auto_quality.predict, data, 0, auto_quality.with_auto)},
-        {"CatBoost": partial(with_catboost, data)},
+        {"CatBoost": partial(with_catboost, data)} if catboost else {},
     )
 
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 import polars as pl
-from optbinning import ContinuousOptimalBinning, OptimalBinning
 
 import polars_catenc as catenc
-from benchmarks.harness import compare, duration, report, seconds
+from benchmarks.harness import compare, duration, optional, report, seconds
 from polars_catenc.partitions import exhaustive
 from polars_catenc.synthetic import orders
 
 PARTITIONS, REFITS = 115_975, 50
+optbinning = optional("optbinning")
 
 
 def shops(rows, levels):
@@ -49,7 +49,9 @@ def beside_optbinning(rows, levels, target, peer):
     compare(
         f"`optimal_bins`, {levels:,} levels, {rows:,} rows, {kind} target",
         {"": lambda: catenc.optimal_bins(frame, "shop", target=target)},
-        {"optbinning": lambda: peer(dtype="categorical").fit(x, y)},
+        {"optbinning": lambda: getattr(optbinning, peer)(dtype="categorical").fit(x, y)}
+        if optbinning
+        else {},
         budget=0.7,
     )
 
@@ -75,7 +77,7 @@ def many_levels():
 def run():
     every_partition(1_500)
     every_partition(100_000)
-    beside_optbinning(1_000, 20, "returned", OptimalBinning)
-    beside_optbinning(1_000_000, 100, "returned", OptimalBinning)
-    beside_optbinning(1_000_000, 100, "amount", ContinuousOptimalBinning)
+    beside_optbinning(1_000, 20, "returned", "OptimalBinning")
+    beside_optbinning(1_000_000, 100, "returned", "OptimalBinning")
+    beside_optbinning(1_000_000, 100, "amount", "ContinuousOptimalBinning")
     many_levels()

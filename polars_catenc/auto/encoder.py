@@ -88,7 +88,7 @@ class Auto(Chooser):
         ]
         return pl.DataFrame(rows, _TABLE, orient="row")
 
-    def _choices(self, source: Source, options: Options) -> list["Choice"]:
+    def _choices(self, source: Source, options: Options) -> list[Choice]:
         # Loading a saved encoder imports this package, and needs neither NumPy nor LightGBM.
         from polars_catenc.auto.choices import choices
 

@@ -22,7 +22,7 @@ def span(scored: pl.DataFrame) -> tuple[float, float]:
     return float((score - reach)[near].min()), float(high)
 
 
-def chart(scores: pl.DataFrame) -> "alt.VConcatChart":
+def chart(scores: pl.DataFrame) -> alt.VConcatChart:
     try:
         import altair as alt
     except ImportError as error:

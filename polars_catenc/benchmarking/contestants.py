@@ -42,7 +42,7 @@ class Contestant:
             for e in self.encoders
         )
 
-    def on(self, data: Dataset) -> "Contestant":
+    def on(self, data: Dataset) -> Contestant:
         """With each encoder's columns spelled out."""
         settled, schema = [], data.frame.schema
         for encoder in self.encoders:

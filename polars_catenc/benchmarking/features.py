@@ -53,7 +53,7 @@ def feature_plan(
         widths[first : first + served] += builder.width
     # Beside the plan's result, one fold at a time is copied twice for the model.
     values = data.frame.height * (widths.sum() + 2 * widths.max())
-    limits.check(int(widths.max()), 8 * values + max(b.table_bytes for _, b in builders))
+    limits.check(int(widths.max()), 8 * int(values) + max(b.table_bytes for _, b in builders))
     if not widths.min():
         raise CatencError("It makes no features, since each column has only one level.")
 
@@ -73,7 +73,7 @@ def feature_plan(
 
 def _builders(
     data: Dataset, contestant: Contestant, fits: Sequence[Fit]
-) -> Iterator[tuple[int, int, "Builder"]]:
+) -> Iterator[tuple[int, int, Builder]]:
     """Each with the first fit that it serves, and how many. `Auto` chooses anew for each fit."""
     for encoder in contestant.encoders:
         if not isinstance(encoder, Chooser):
@@ -86,7 +86,7 @@ def _builders(
                 yield number, 1, KeptPlan(data, sorted(kept))
 
 
-def _builder(data: Dataset, fits: Sequence[Fit], encoder: Encoder) -> "Builder":
+def _builder(data: Dataset, fits: Sequence[Fit], encoder: Encoder) -> Builder:
     _check_task(encoder, data)
     if isinstance(encoder, Formula) and is_shareable(encoder, fits[0].inner is not None):
         return SharedPlan(data, fits, encoder)

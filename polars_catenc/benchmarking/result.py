@@ -65,7 +65,7 @@ class BenchmarkResult:
                 raise CatencError(f"This run has no {field} {value!r}. Choose from {known}.")
         return self._cells[label].plan()
 
-    def plot(self) -> "alt.VConcatChart":
+    def plot(self) -> alt.VConcatChart:
         """An Altair chart of the test scores. It needs the `plot` extra."""
         return chart.chart(self.scores)
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import polars as pl
 
@@ -19,8 +19,7 @@ from polars_catenc.encoders.base import Columns
 from polars_catenc.errors import CatencError, require_choice, require_number
 from polars_catenc.storage import PathLike
 
-T = TypeVar("T")
-ByDataset: TypeAlias = T | Mapping[str, T]
+type ByDataset[T] = T | Mapping[str, T]
 Protocol = Literal["default", "published"]
 
 

@@ -124,7 +124,7 @@ class Bins:
         message = f"The groups of {self.column!r} must hold {self.levels.dtype} levels or None."
         try:
             levels = pl.Series(listed, dtype=self.levels.dtype)
-        except (TypeError, OverflowError, pl.exceptions.PolarsError):
+        except TypeError, OverflowError, pl.exceptions.PolarsError:
             raise SchemaError(message) from None
         return levels.fill_nan(None) if levels.dtype.is_float() else levels
 
@@ -168,7 +168,7 @@ class Bins:
         table = table.join(pl.DataFrame(measured), on="bin", how="left", maintain_order="left")
         return table.with_columns(pl.col("rows").fill_null(0))
 
-    def plot(self) -> "altair.HConcatChart":
+    def plot(self) -> altair.HConcatChart:
         """The levels' means by bin, beside the p-value of each number of bins. Needs Altair."""
         require_extra("altair", "plot")
         from polars_catenc.binning.plot import chart

@@ -266,7 +266,7 @@ def bench(
 
 
 @contextmanager
-def _place(scheduler: str | None) -> Iterator["Here | OnCluster"]:
+def _place(scheduler: str | None) -> Iterator[Here | OnCluster]:
     if scheduler is None:
         yield Here()
         return

@@ -33,7 +33,7 @@ class Data:
     def scan(self) -> pl.LazyFrame:
         return files.concat(self.files)
 
-    def passing_through(self, used: Collection[str], output: Path) -> "Data":
+    def passing_through(self, used: Collection[str], output: Path) -> Data:
         """The other columns will come out as they went in."""
         others = [name for name in self.schema if name not in used]
         all_text = files.output_format(output) == "csv" and all(file.csv for file in self.files)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class OnCluster:
     """The methods of `Here`, but the output is a folder of parts."""
 
-    def __init__(self, client: "Client") -> None:
+    def __init__(self, client: Client) -> None:
         self.client = client
 
     def open(self, paths: Sequence[str], csv: files.CsvOptions, schema: files.Types = None) -> Data:

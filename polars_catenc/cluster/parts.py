@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 from dask.delayed import Delayed
@@ -15,8 +15,6 @@ from polars_catenc.files import CsvOptions, File, Inputs, Types, open_files
 from polars_catenc.files.text import brief_copies
 from polars_catenc.hashing import u64
 from polars_catenc.plan.source import ROW, Source
-
-T = TypeVar("T")
 
 
 class Part(Source):
@@ -43,7 +41,7 @@ class Parts:
     @classmethod
     def open(
         cls, client: Client, paths: Inputs, csv: CsvOptions | None, schema: Types = None
-    ) -> "Parts":
+    ) -> Parts:
         def on_workers(inspect: Callable[..., File], *columns: Sequence[Any]) -> list[File]:
             calls = {str(row[0]): (_inspect, inspect, *row) for row in zip(*columns, strict=True)}
             return run(client, tasks("inspect", calls))
@@ -65,10 +63,10 @@ class Parts:
         }
         return tasks(name, calls)
 
-    def map(self, work: Callable[..., T], *arguments: Any) -> list[T]:
+    def map[T](self, work: Callable[..., T], *arguments: Any) -> list[T]:
         return run(self.client, self.tasks("survey", work, *arguments))
 
-    def numbered(self) -> "Parts":
+    def numbered(self) -> Parts:
         return replace(self, first_rows=[0, *accumulate(self.map(_count_rows))][:-1])
 
 
@@ -81,7 +79,9 @@ def _count_rows(part: Part) -> int:
     return int(part.collect([part.frame.select(pl.len())])[0].item())
 
 
-def _on_file(file: File, number: int, first_row: int, work: Callable[..., T], *arguments: Any) -> T:
+def _on_file[T](
+    file: File, number: int, first_row: int, work: Callable[..., T], *arguments: Any
+) -> T:
     try:
         with brief_copies(), plain_errors():
             return work(Part(file.scan(), number, first_row), *arguments)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import dask.config
@@ -16,8 +16,6 @@ from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster
 
 from polars_catenc.errors import CatencError, require_number
-
-T = TypeVar("T")
 
 _LOOPBACK = "127.0.0.1"
 _FAN_IN = 4
@@ -108,7 +106,7 @@ def run(client: Client, wanted: Sequence[Delayed]) -> list[Any]:
         client.cancel(futures)
 
 
-class PerWorker(Generic[T]):
+class PerWorker[T]:
     """A value that each worker builds once for itself. Only the arguments travel.
 
     Look-up tables hold fingerprints, which another build of Polars would not recognise.

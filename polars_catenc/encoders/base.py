@@ -96,10 +96,10 @@ class Encoder:
 class LevelArrays(NamedTuple):
     """Every level of a column that has rows, for a formula that iterates. Weights average 1."""
 
-    rows: "NDArray[np.float64]"
-    weight: "NDArray[np.float64]"
-    mean: "NDArray[np.float64]"
-    residual: "NDArray[np.float64]"
+    rows: NDArray[np.float64]
+    weight: NDArray[np.float64]
+    mean: NDArray[np.float64]
+    residual: NDArray[np.float64]
     binary: bool
 
 
@@ -132,7 +132,7 @@ class Formula(Encoder, ABC):
         """Whether `encode` reads the statistic "solution", which `solve` works out."""
         return False
 
-    def for_target(self, kind: Literal["numeric", "binary", "classes"]) -> "Formula":
+    def for_target(self, kind: Literal["numeric", "binary", "classes"]) -> Formula:
         """This formula with any option that depends on the kind of target settled."""
         return self
 
@@ -148,7 +148,7 @@ class Formula(Encoder, ABC):
     @abstractmethod
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named: ...
 
-    def solve(self, levels: LevelArrays) -> "NDArray[np.float64]":
+    def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
         raise NotImplementedError
 
 

@@ -36,7 +36,7 @@ class Binned(Rule, Formula):
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named:
         return {"": level.statistic("solution")}
 
-    def solve(self, levels: LevelArrays) -> "NDArray[np.float64]":
+    def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
         import numpy as np
 
         from polars_catenc.partitions.models import LinearModel

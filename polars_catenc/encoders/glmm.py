@@ -57,7 +57,7 @@ class GLMM(Formula):
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named:
         return {"": level.statistic("solution")}
 
-    def solve(self, levels: LevelArrays) -> "NDArray[np.float64]":
+    def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
         from polars_catenc.encoders import random_intercepts
 
         if len(levels.rows) in (1, levels.rows.sum()) or levels.mean.min() == levels.mean.max():

@@ -98,7 +98,7 @@ class JamesStein(Shrinkage):
             return {"": level.statistic("solution")}
         return super().encode(level, prior, learned)
 
-    def solve(self, levels: LevelArrays) -> "NDArray[np.float64]":
+    def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
         import numpy as np
         from scipy.optimize import brentq
 

@@ -66,10 +66,10 @@ class Moments:
         """Sample variance, in which degrees of freedom count rows. It is 0 for a single row."""
         return self.residual / self.weight * self.rows / (self.rows - 1).clip(1.0)
 
-    def of(self, index: int) -> "Moments":
+    def of(self, index: int) -> Moments:
         return replace(self, index=index)
 
-    def alone(self) -> "Moments":
+    def alone(self) -> Moments:
         """This response without the other classes."""
         return replace(self, sums=(self.sums[self.index],), index=0)
 

@@ -31,7 +31,7 @@ class Rows:
     @classmethod
     def of(
         cls, features: pl.DataFrame, y: Any, sample_weight: Any = None, groups: Any = None
-    ) -> "Rows":
+    ) -> Rows:
         rows = cls(features, tuple(features.columns))
         for name, column in _targets(y):
             rows, name = rows.with_column(name, column)
@@ -46,7 +46,7 @@ class Rows:
             rows = replace(rows, group=name)
         return rows
 
-    def with_column(self, role: str, values: Any) -> tuple["Rows", str]:
+    def with_column(self, role: str, values: Any) -> tuple[Rows, str]:
         """These rows with one more column, matched by position, and the free name that it got."""
         column, name = to_series(role, values), role
         if column.len() != self.frame.height:
@@ -58,12 +58,12 @@ class Rows:
             name += "_"
         return replace(self, frame=self.frame.hstack([column.alias(name)])), name
 
-    def without_group(self) -> "Rows":
+    def without_group(self) -> Rows:
         """For when no scheme reserves that column, and a selector would take it for a feature."""
         names = [name for name in self.frame.columns if name != self.group]
         return replace(self, frame=subset(self.frame, names), group=None)
 
-    def with_features(self, features: Sequence[str]) -> "Rows":
+    def with_features(self, features: Sequence[str]) -> Rows:
         others = [name for name in self.frame.columns if name not in self.features]
         return replace(
             self, frame=subset(self.frame, [*features, *others]), features=tuple(features)

@@ -24,7 +24,7 @@ def plot_levels(
     max_levels: int = 30,
     weight: str | None = None,
     positive: Any = None,
-) -> "alt.HConcatChart":
+) -> alt.HConcatChart:
     """An Altair chart of each level's raw mean, the value that `Target` gives it, and its rows.
 
     The chart's `data` holds the figures. Of several classes, name one with `positive`.
@@ -75,7 +75,7 @@ def _levels(table: pl.DataFrame, most: int) -> pl.DataFrame:
     return levels.sort("shrunk value", descending=True, maintain_order=True)
 
 
-def _chart(levels: pl.DataFrame, prior: float, title: str, shown: str) -> "alt.HConcatChart":
+def _chart(levels: pl.DataFrame, prior: float, title: str, shown: str) -> alt.HConcatChart:
     try:
         import altair as alt
     except ImportError as error:

@@ -52,7 +52,7 @@ class Csv:
     """The number of rows above the footer, if there is one."""
 
     @classmethod
-    def inspect(cls, path: Path, options: CsvOptions, as_text: Collection[str]) -> "Csv":
+    def inspect(cls, path: Path, options: CsvOptions, as_text: Collection[str]) -> Csv:
         encoding = options.encoding or detect_encoding(path)
         utf8 = as_utf8(path, encoding)
         table = cls(encoding, find_layout(utf8, options.separator, options.skip_lines), {})
@@ -86,13 +86,13 @@ class Csv:
             rows = rows.select(pl.when(text != "").then(text))
         return rows
 
-    def _without_footer(self, path: Path, count: int | None) -> "Csv":
+    def _without_footer(self, path: Path, count: int | None) -> Csv:
         if not count:
             return self
         filled = self.fields(path).select(_is_blank_row()).with_row_index().filter(~pl.col("blank"))
         return replace(self, height=filled.tail(count).collect()["index"].first() or 0)  # type: ignore[arg-type]
 
-    def _surveyed(self, path: Path, decimal: str | None, as_text: Collection[str]) -> "Csv":
+    def _surveyed(self, path: Path, decimal: str | None, as_text: Collection[str]) -> Csv:
         names = {str(i): name for i, name in enumerate(self.layout.names)}
         survey = Survey(field for field, name in names.items() if not name or name not in as_text)
         # This also parses every field of every row, which finds the rows that have too many.

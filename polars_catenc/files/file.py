@@ -52,10 +52,10 @@ class File:
         column = self.csv.columns.get(name) if self.csv else None
         return column.kind if column else None
 
-    def with_kinds(self, changed: Mapping[str, kinds.Kind]) -> "File":
+    def with_kinds(self, changed: Mapping[str, kinds.Kind]) -> File:
         return self._with_columns({name: {"kind": kind} for name, kind in changed.items()})
 
-    def as_written(self, names: Collection[str], *, all_text: bool) -> "File":
+    def as_written(self, names: Collection[str], *, all_text: bool) -> File:
         """Read these columns only to write them again, so that their spelling is kept.
 
         With `all_text`, for CSV output, dates stay as they are and numbers keep their digits.
@@ -68,7 +68,7 @@ class File:
         file = file._with_columns({name: {"keeps_digits": True} for name in typed})
         return replace(file, schema={**self.schema, **dict.fromkeys(typed, pl.String())})
 
-    def _with_columns(self, changes: Mapping[str, Mapping[str, Any]]) -> "File":
+    def _with_columns(self, changes: Mapping[str, Mapping[str, Any]]) -> File:
         if self.csv is None:
             return self
         columns = {n: replace(c, **changes.get(n, {})) for n, c in self.csv.columns.items()}

@@ -65,7 +65,7 @@ class FittedEncoder:
         """
         return readable.level_table(self.state, column)
 
-    def merge(self, other: "FittedEncoder") -> "FittedEncoder":
+    def merge(self, other: FittedEncoder) -> FittedEncoder:
         """The encoder that one fit on the rows of both would give."""
         if not isinstance(other, FittedEncoder):
             raise TypeError(f"Only a FittedEncoder can be merged, not {type(other).__name__}.")

@@ -25,10 +25,10 @@ class Sql:
 
     text: str
 
-    def __add__(self, other: "Sql") -> "Sql":
+    def __add__(self, other: Sql) -> Sql:
         return Sql(f"({self.text} + {other.text})")
 
-    def __mul__(self, other: "Sql") -> "Sql":
+    def __mul__(self, other: Sql) -> Sql:
         return Sql(f"({self.text} * {other.text})")
 
 

@@ -38,7 +38,7 @@ class State:
     @classmethod
     def of(
         cls, request: Request, constants: Constants, statistics: Mapping[Place, pl.DataFrame]
-    ) -> "State":
+    ) -> State:
         tables: dict[Place, pl.DataFrame] = {}
         unseen: dict[Place, Mapping[str, Any]] = {}
         for number, encoder in request.encoders.items():

@@ -1,14 +1,14 @@
 """Names for the arrays that the imputer's steps hand to each other."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Integers: TypeAlias = NDArray[np.integer[Any]]
-Matrix: TypeAlias = "sparse.csr_array[Any, tuple[int, int]]"
+type Floats = NDArray[np.floating[Any]]
+type Integers = NDArray[np.integer[Any]]
+type Matrix = "sparse.csr_array[Any, tuple[int, int]]"
 
 UNLABELLED = -1
 

@@ -98,7 +98,7 @@ class Features:
     blocks: Sequence[Block]
 
     @classmethod
-    def learn(cls, references: pl.DataFrame) -> "Features":
+    def learn(cls, references: pl.DataFrame) -> Features:
         blocks = [
             Block(number, kind, _TABLES[kind](leaf))
             for number, leaf in enumerate(_all_leaves(references, references.dtypes))

@@ -56,14 +56,14 @@ class LinearModel:
     freedom: float
 
     @staticmethod
-    def of(rows: Floats, weight: Floats, mean: Floats, within: float, test: Test) -> "LinearModel":
+    def of(rows: Floats, weight: Floats, mean: Floats, within: float, test: Test) -> LinearModel:
         """The model without covariates, whose residual sum of squares is `within`."""
         excess = weight * (mean - np.average(mean, weights=weight))
         kind = RateModel if test == "likelihood_ratio" else LinearModel
         none = np.empty((len(rows), 0))
         return kind(rows, weight, mean, none, excess, within, float(rows.sum()) - len(rows))
 
-    def adjusted(self, loadings: Floats, slopes: Floats) -> "LinearModel":
+    def adjusted(self, loadings: Floats, slopes: Floats) -> LinearModel:
         """This model with covariates, given as DᵀZ and Zᵀy."""
         root = np.sqrt(self.weight)
         axes, overlap, _ = np.linalg.svd(loadings / root[:, None], full_matrices=False)

@@ -1,7 +1,7 @@
 """From the values that rows have looked up to the output: parents, repeats, draws and policies."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -20,12 +20,13 @@ from polars_catenc.plan.source import ROW, Source
 
 Levels = Mapping[Feature, Sequence[str]]
 """The names of the levels of each coding whose columns depend on them."""
-Number = TypeVar("Number", bound=Any)
 
 _MANY_ROWS = 20_000
 
 
-def towards_parents(coarsest: Number, finer: Sequence[tuple[Number, Number]]) -> Number:
+def towards_parents[Number: Any](
+    coarsest: Number, finer: Sequence[tuple[Number, Number]]
+) -> Number:
     """A level's value, from its top ancestor's and the own part and share of each one below."""
     value = coarsest
     for own, share in finer:

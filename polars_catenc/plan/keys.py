@@ -88,7 +88,7 @@ class Key:
         return hash(self.columns)
 
     @classmethod
-    def of(cls, columns: Sequence[str], schema: pl.Schema, max_unique: int | None) -> "Key":
+    def of(cls, columns: Sequence[str], schema: pl.Schema, max_unique: int | None) -> Key:
         for column in columns:
             if schema[column] == pl.Object:
                 raise SchemaError(f"The column {column!r} holds Python objects. Cast it to text.")

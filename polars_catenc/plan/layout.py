@@ -1,7 +1,7 @@
 """The names of the output columns, and where they go."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import polars as pl
 
@@ -10,8 +10,6 @@ from polars_catenc.encoders.base import Coding, DType, Formula
 from polars_catenc.errors import DataError, SchemaError
 from polars_catenc.plan.outcomes import Outcome
 from polars_catenc.plan.request import Feature, Request
-
-T = TypeVar("T")
 
 
 class Output(NamedTuple):
@@ -66,7 +64,7 @@ def replaced_column(feature: Feature) -> str | None:
     return feature.key.columns[0] if replaces else None
 
 
-def arrange(
+def arrange[T](
     columns: Mapping[str, T], features: Sequence[Feature], outputs: Sequence[Mapping[str, T]]
 ) -> dict[str, T]:
     """Outputs take the place of the column that they replace, and else go last."""

@@ -13,7 +13,6 @@ import polars as pl
 from polars_catenc.errors import plain_errors
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
-T = TypeVar("T")
 
 ROW = "row"
 
@@ -136,7 +135,7 @@ class Source:
     def _once(self) -> pl.LazyFrame:
         return self.frame.with_row_index(ROW).cache()
 
-    def batches(self, items: Sequence[T], width: int = 3) -> list[Sequence[T]]:
+    def batches[T](self, items: Sequence[T], width: int = 3) -> list[Sequence[T]]:
         """Split keys into groups that share a pipeline, in which a row has `width` values a key."""
         if self.height is not None and not self.streams:
             size = _BATCH // max(self.height * width, 1)
