@@ -70,7 +70,7 @@ def _gain(fit: Array) -> Array:
 
 
 def _dot(first: Array, second: Array) -> Array:
-    return first @ second.swapaxes(1, 2)
+    return np.asarray(first @ second.swapaxes(1, 2))
 
 
 def _squares(values: Array) -> Array:

@@ -33,7 +33,7 @@ def score(task: Task, y: Floats, predicted: Floats) -> float:
         return float(1 - np.mean((y - predicted) ** 2) / y.var())
     if task == "binary":
         return _auc(y == 1, predicted)
-    return float(np.mean([_auc(y == label, predicted[:, label]) for label in np.unique(y)]))
+    return float(np.mean([_auc(y == label, predicted[:, int(label)]) for label in np.unique(y)]))
 
 
 def _auc(positive: np.ndarray, predicted: Floats) -> float:

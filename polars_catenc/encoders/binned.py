@@ -50,7 +50,7 @@ class Binned(Rule, Formula):
         table = pl.DataFrame({name: np.bincount(grouping, x) for name, x in sums.items()})
         bins = Moments(pl.col, (pl.col("sum"),), indicator=False, shifted=False)
         overall = Moments(pl.sum, (pl.sum("sum"),), indicator=False, shifted=False)
-        return table.select(self.value(bins, overall)).to_series().to_numpy()[grouping]
+        return table.select(self.value(bins, overall)).to_series().gather(grouping).to_numpy()
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

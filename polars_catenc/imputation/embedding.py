@@ -71,7 +71,7 @@ def _relevance(features: Features, matrix: Matrix, labels: Integers) -> Floats:
     covariance = same + own - 2 * total * (sums @ shares) + total**2 * (shares @ shares)
     explained = covariance / (own + 1e-9) / (rows * spread) - 1 / rows
     correlation = np.add.reduceat(explained, starts[:-1]) / np.diff(starts)
-    return np.where(numbers[starts[:-1]], correlation, kappa)
+    return np.asarray(np.where(numbers[starts[:-1]], correlation, kappa))
 
 
 def _ridge(matrix: Matrix, targets: Floats, penalty: Floats) -> Floats:

@@ -138,4 +138,5 @@ def _calibrate(strength: Floats, trial: _Trial) -> Floats:
     right = np.bincount(groups, trial.right)
     # One imagined success in the weakest cluster keeps every probability above zero.
     right[0], sizes[0] = right[0] + 1, sizes[0] + 1
-    return np.interp(strength, strengths, isotonic_regression(right / sizes, weights=sizes).x)
+    calibrated: Floats = isotonic_regression(right / sizes, weights=sizes).x
+    return np.asarray(np.interp(strength, strengths, calibrated))

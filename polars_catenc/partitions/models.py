@@ -132,7 +132,7 @@ class LinearModel:
         """Each level's mean, less what the covariates add under this grouping's slopes."""
         effects = self.fit(grouping).effects[grouping]
         correction = self.loadings @ (effects @ self.loadings)
-        return self.overall + (self.excess + correction) / self.weight
+        return np.asarray(self.overall + (self.excess + correction) / self.weight)
 
     def gain(self, weight: Floats, excess: Floats) -> Floats:
         """What a bin with these sums explains. Without covariates, the gains of bins add up."""
