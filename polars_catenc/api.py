@@ -76,7 +76,7 @@ def encode(
         )
     if isinstance(fit_on, FittedEncoder):
         raise TypeError("fit_on takes the training rows. For a fitted encoder, call its transform.")
-    past = Source(fit_on)
+    past = source if fit_on is frame else Source(fit_on)
     request = resolve(past, encoders, options, serving=True)
     if isinstance(frame, pl.DataFrame) and not isinstance(folds, PointInTime):
         return fitting.fit(past, request).transform(frame)
@@ -96,9 +96,9 @@ def fit_encode(
 ) -> tuple[Frame, FittedEncoder]:
     """The out-of-fold rows to train a model on, and the encoder for new rows.
 
-    The statistics are computed now, and lazy rows look them up when collected. A query that
-    might not give the same rows in the same order again is collected now, unless its folds come
-    from a fold or group column. The arguments are those of `encode`.
+    The statistics are computed now, and lazy rows look them up when collected. They raise an
+    error if a file has changed by then. A query that might not give the same rows again is
+    evaluated now, into a temporary file if it reads large ones. The arguments are `encode`'s.
     """
     options, source = Options(target, folds, seed, weight, positive, classes), Source(frame)
     rows, fitted = fitting.fit_encode(source, resolve(source, encoders, options))

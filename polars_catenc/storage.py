@@ -6,7 +6,6 @@ import os
 import secrets
 import shutil
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,8 +53,9 @@ def write(path: PathLike, kind: str, content: Mapping[str, Any], tables: Tables)
 
 def read[T](path: PathLike, kind: str, build: Callable[[dict[str, Any], Tables], T]) -> T:
     """Open a file of `kind`, and `build` its object from the content and tables."""
+    data = Path(path).expanduser().read_bytes()
     try:
-        with zipfile.ZipFile(Path(path).expanduser()) as archive:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
             manifest = json.loads(archive.read(_MANIFEST))
             _check(manifest, kind, path)
             tables = {
@@ -64,18 +64,9 @@ def read[T](path: PathLike, kind: str, build: Callable[[dict[str, Any], Tables],
                 if name != _MANIFEST
             }
         return build(manifest["content"], tables)
-    except FormatError:
+    except FormatError, MemoryError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        NotImplementedError,
-        TypeError,
-        ValueError,
-        pl.exceptions.PolarsError,
-    ) as error:
+    except (Exception, pl.exceptions.PanicException) as error:  # Damage can show in any way.
         raise FormatError(
             f"{path} is truncated, damaged or not a polars_catenc file ({error}). "
             "Copy it again, or write it again with save()."

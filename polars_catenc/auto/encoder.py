@@ -84,7 +84,7 @@ class Auto(Chooser):
         options = Options(target, folds, seed, weight, positive, classes)
         rows = [
             ("_x_".join(trial.columns), levels, [e.name for e in encoders], *trial[1:], reason)
-            for trial, levels, encoders, reason in self._choices(Source(frame), options)
+            for trial, levels, encoders, reason in self._choices(Source(frame).settle(), options)
         ]
         return pl.DataFrame(rows, _TABLE, orient="row")
 

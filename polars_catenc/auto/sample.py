@@ -45,7 +45,7 @@ class Sample:
         self._rows = rows.with_columns(
             *[pl.when(text.is_not_null()).then(text.hash()) for text in texts],
             **dict(zip(self._targets, responses, strict=True)),
-            fold=KFold().fold(self._shuffled(pl.row_index()).rank("ordinal"), self._seed, 0),
+            fold=KFold().deal(pl.row_index(), self._seed, 0),
         )
         self.responses: Array = self._rows.select(self._targets).to_numpy().T
         """A row for each target or class, with NaN for a missing label."""
@@ -72,7 +72,7 @@ class Sample:
                 **self._context,
             )
         )
-        if not source.keeps_order:
+        if not source.ordered:
             rows = rows.sort(pl.all())
         rows = rows.with_row_index(ROW).bottom_k(size, by=self._shuffled(pl.col(ROW))).drop(ROW)
         return source.collect([rows])[0].sort(pl.all())

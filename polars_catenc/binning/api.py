@@ -127,7 +127,9 @@ def bin_levels(
     for option in options.keys() - known:
         raise TypeError(f"bin_levels() has no option {option!r}. It passes on {known}.")
     source = Source(frame)
-    past = source if fit_on is None else Source(fit_on)
+    past = source if fit_on is None or fit_on is frame else Source(fit_on)
+    if past is source and source.query.exhaustible:
+        past.settle()
     request = resolve_bins(past, columns, target=target, **options)
 
     latest = pl.DataFrame()

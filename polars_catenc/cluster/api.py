@@ -7,7 +7,7 @@ import polars as pl
 from distributed import Client
 
 from polars_catenc.cluster.agreement import agree
-from polars_catenc.cluster.job import merge_groups, merge_statistics, number_groups
+from polars_catenc.cluster.job import merge_groups, merge_statistics
 from polars_catenc.cluster.lookups import NewRows, TrainingRows
 from polars_catenc.cluster.output import Folder, atomic_folder, check_destination
 from polars_catenc.cluster.parts import Part, Parts
@@ -98,7 +98,7 @@ def encode(
         scheme, groups = job.training().partition, []
         if isinstance(scheme, KFold) and scheme.group is not None:
             found = tree(merge_groups, parts.tasks("groups", job.groups))
-            groups = [task("number", number_groups, found)]
+            groups = [task("deal", job.deal, found)]
         if (isinstance(scheme, KFold) and not groups) or job.request.draws_by_row:
             parts = parts.numbered()
         tables = tree(merge_statistics, parts.tasks("statistics", job.count_by_fold, *groups))

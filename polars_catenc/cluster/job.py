@@ -33,6 +33,9 @@ class Job:
     def groups(self, part: Part) -> pl.DataFrame:
         return self.training(part).groups.select("group").collect()
 
+    def deal(self, groups: pl.DataFrame) -> pl.DataFrame:
+        return self.training().dealt(groups.lazy()).collect()
+
     def count(self, part: Part) -> Tables:
         return gather(self.training(part))
 
@@ -49,7 +52,3 @@ def merge_statistics(*parts: Tables) -> Tables:
 
 def merge_groups(*parts: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(parts).unique()
-
-
-def number_groups(groups: pl.DataFrame) -> pl.DataFrame:
-    return groups.sort("group").with_row_index("position")

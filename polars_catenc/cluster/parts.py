@@ -14,6 +14,7 @@ from polars_catenc.errors import CatencError, FormatError, plain_errors
 from polars_catenc.files import CsvOptions, File, Inputs, Types, open_files
 from polars_catenc.files.text import brief_copies
 from polars_catenc.hashing import u64
+from polars_catenc.plan.query import Query
 from polars_catenc.plan.source import ROW, Source
 
 
@@ -24,7 +25,7 @@ class Part(Source):
         super().__init__(frame)
         self.number, self.first_row = number, first_row
         self.estimate = self.height
-        self.height, self.streams, self.repeats_rows, self.repeats_order = None, True, True, True
+        self.query = Query(repeatable=True, streams=True)
 
     def reread(self) -> pl.LazyFrame:
         return super().reread().with_columns(pl.col(ROW).cast(pl.UInt64) + u64(self.first_row))

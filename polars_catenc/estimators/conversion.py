@@ -42,6 +42,8 @@ def as_table(X: Any) -> Any:
 
 def unlisted(values: Any) -> Any:
     """A list as an array of objects. NumPy would turn a number or a NaN beside text into text."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data.astype(object))
     return np.array(values, dtype=object) if isinstance(values, list | tuple) else values
 
 

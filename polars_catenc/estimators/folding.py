@@ -18,6 +18,8 @@ from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.plan.request import as_scheme, is_supervised
 from polars_catenc.plan.source import Source
 from polars_catenc.schemes import KFold, Scheme
+from polars_catenc.schemes.base import MOST_REPEATS
+from polars_catenc.schemes.folds import LEAVE_ONE_OUT, is_leave_one_out
 
 Split = tuple[Array, Array]
 """The positions of the rows to learn from, and of those to encode."""
@@ -87,6 +89,7 @@ class Job:
             return fit_encode(rows.frame, self.encoders, **self._arguments(rows, folds))
         ids = _fold_ids(folds.of(rows), rows.frame.height)
         if ids is None:
+            _refuse_leave_one_out(folds.of(rows), rows.frame.height)
             fitted = self.fit(rows, folds)
             return along_splits(fitted, rows, folds.of(rows)), fitted
         rows, name = rows.without_group().with_column("fold id", ids)
@@ -104,6 +107,23 @@ def _fold_ids(splits: Iterable[Split], height: int) -> Array | None:
     if fold is None:
         raise DataError("folds gave no splits. If it is a generator, make a list of it.")
     return ids if (ids >= 0).all() else None
+
+
+def _refuse_leave_one_out(splits: Iterable[Split], height: int) -> None:
+    times, sizes = np.zeros(height), []
+    for train, test in splits:
+        if not np.isin(test, train).any():
+            times[test] += 1
+            sizes += [len(test)] * (len(train) + len(test) == height)
+        if times.sum() > MOST_REPEATS * height:
+            raise CatencError(
+                f"These splits encode each row over {MOST_REPEATS} times, whose average amounts to "
+                "leave-one-out: a model could read a row's label from it. Use fewer repeats."
+            )
+    repeats = max(round(sum(sizes) / height), 1)
+    folds = pl.lit(pl.Series(sizes[::repeats], dtype=pl.Float64))
+    if pl.select(is_leave_one_out(folds, repeats)).item():
+        raise DataError(LEAVE_ONE_OUT)
 
 
 def along_splits(fitted: FittedEncoder, rows: Rows, splits: Iterable[Split]) -> pl.DataFrame:

@@ -95,11 +95,12 @@ class _Seeded:
     seed: int
 
     def split(self, X: pl.DataFrame, y: Array, groups: Array | None = None) -> Iterator[Split]:
-        position = pl.int_range(X.height)
+        units = np.arange(X.height)
         if groups is not None:
-            rank = pl.lit(to_series("groups", groups)).rank("dense")
-            position = (rank - 1).fill_null(rank.max().fill_null(0))
-        ids = pl.select(self.scheme.fold(position, self.seed, 0)).to_series().to_numpy()
+            ranks = to_series("groups", groups).rank("dense").fill_null(0)
+            units = np.unique(ranks, return_inverse=True)[1]
+        places = pl.DataFrame({"place": np.unique(units)})
+        ids = places.select(self.scheme.deal(pl.col("place"), self.seed, 0)).to_numpy()[units, 0]
         for fold in np.unique(ids):
             yield np.flatnonzero(ids != fold), np.flatnonzero(ids == fold)
 

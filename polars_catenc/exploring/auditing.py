@@ -10,6 +10,7 @@ import polars as pl
 from polars_catenc.errors import DataError, require_number
 from polars_catenc.exploring import random_target
 from polars_catenc.exploring.flips import goes_both_ways, is_one_sided, own_moves
+from polars_catenc.exploring.orders import reordered
 from polars_catenc.exploring.runs import Runner
 from polars_catenc.plan.source import Frame
 
@@ -62,9 +63,10 @@ def audit(
 ) -> Audit:
     """Whether a function that encodes training rows lets a row's label into that row's values.
 
-    The function gets `frame` with a random target, which its output must not predict, and then
-    with one label changed at a time, which must not move that row's values. It is called
-    `flips` + 2 times on all the rows, in memory, so give it a sample of large data.
+    The function gets `frame` with a random target, which its output must not predict, even when
+    the rows are sorted by label or key. Then one label at a time is changed, which must not move
+    that row's values. It is called up to `flips` + 15 times on all the rows, in memory, so give it
+    a sample of large data.
 
     Parameters
     ----------
@@ -93,8 +95,16 @@ def audit(
         if np.array_equal(real[name], drawn[name]):
             del real[name], drawn[name]
 
-    found = random_target.findings(run.numbers(run.rows), labels, drawn, random)
-    moves = own_moves(run, real, choices[[0, -1]], flips, random) if real else {}
+    keys = run.numbers(run.rows)
+    found = random_target.findings(keys, labels, drawn, random)
+    moves, upwards = own_moves(run, real, choices[[0, -1]], flips, random) if real else ({}, set())
+    # A column that reads only the rows above takes their order for time, and is held to it.
+    by_label = run.labels.is_sorted() or run.labels.is_sorted(descending=True)
+    suspects = [name for name in drawn if not found[name] and (by_label or name in upwards)]
+    runs = dict(reordered(run, labels, suspects)) if suspects else {}
+    for order, outputs in runs.items():
+        for name, text in random_target.findings(keys, labels, outputs, random, len(runs)).items():
+            found[name] = found[name] or (text and f"{text} when rows are sorted by {order}")
     steady = not any(map(goes_both_ways, moves.values()))
     rows: list[tuple[Any, ...]] = []
     for name in real | drawn:

@@ -66,10 +66,11 @@ def describe(
     require_number("sample", sample, least=1, whole=True)
     if not isinstance(target, str | None):
         raise CatencError(f"describe takes one target, not {target!r}. Call it once for each.")
-    source, options = Source(frame), Options(target, seed=seed, positive=positive, classes=classes)
+    source = Source(frame).settle()
+    options = Options(target, seed=seed, positive=positive, classes=classes)
     request = resolve(source, (Count if target is None else Centred)(columns), options)
     keys = [feature.key for feature in request.features]
-    later = None if other is None else Source(other)
+    later = None if other is None else Source(other).settle()
     if later is not None:
         check_new_rows(later, request)
 

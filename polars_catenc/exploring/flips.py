@@ -19,8 +19,10 @@ def own_moves(
     extremes: pl.Series,
     flips: int,
     random: np.random.Generator,
-) -> dict[str, list[float]]:
+) -> tuple[dict[str, list[float]], set[str]]:
     """For each column, how far a row's own value moved, with its label (+) or against it (-).
+
+    Also the columns in which a label moved a row above its own.
 
     One label at a time goes to the higher of the `extremes`, or from there to the lower. The
     next row is the one that most flips have moved: a prior from all rows may reach only a few,
@@ -33,6 +35,7 @@ def own_moves(
     times_moved = {name: np.zeros(len(labels), np.int32) for name in before}
     untried = labels.is_not_null().to_numpy(writable=True)
     moves: dict[str, list[float]] = {name: [] for name in before}
+    upwards: set[str] = set()
     for _ in range(min(flips, int(untried.sum()))):
         suspicion = np.maximum.reduce(list(times_moved.values())) + 1 + random.random(len(labels))
         row = int((suspicion * untried).argmax())
@@ -43,9 +46,11 @@ def own_moves(
             change: Array = after[name] - before[name]
             moved = np.abs(change) > tolerances[name]
             times_moved[name] += moved
+            if moved[:row].any():
+                upwards.add(name)
             if moved[row]:
                 moves[name].append(float(-change[row] if falls else change[row]))
-    return moves
+    return moves, upwards
 
 
 def goes_both_ways(moves: Sequence[float]) -> bool:

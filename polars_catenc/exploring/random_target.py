@@ -18,18 +18,18 @@ _LEAST_REPEATS = 40
 
 
 def findings(
-    keys: Outputs, labels: pl.Series, outputs: Outputs, random: np.random.Generator
+    keys: Outputs, labels: pl.Series, outputs: Outputs, random: np.random.Generator, runs: int = 1
 ) -> dict[str, str | None]:
     """For each column made from the random `labels`, how it gives them away, if it does.
 
-    `keys` are the columns that went in.
+    `keys` are the columns that went in, and `runs` share the chance of a false alarm.
     """
     codes = (labels.rank("dense") - 1).to_numpy()
     # Classes are pooled until like labels are often neighbours by chance, as the bar assumes.
     pools = min(int(codes.max()) + 1, _MOST_CLASSES, max(isqrt(len(codes) // _LEAST_PAIRS), 2))
     classes = [codes % pools == pool for pool in range(pools - 1)]
     indicators = _standard(np.array(classes, dtype=np.float64).reshape(-1, len(codes)))
-    bar = NormalDist().inv_cdf(1 - FALSE_ALARM / (1 + 3 * len(outputs) * len(indicators)))
+    bar = NormalDist().inv_cdf(1 - FALSE_ALARM / (1 + 3 * runs * len(outputs) * len(indicators)))
 
     def finding(name: str, values: Array) -> str | None:
         # Rounding errors depend on the labels too, but no model sees them.

@@ -33,9 +33,11 @@ class Runner:
         # The methods of a Series take a name such as "^a.*$" for a pattern.
         self.labels = self.rows.get_column(target).alias("")
 
-    def __call__(self, labels: pl.Series) -> Outputs:
+    def __call__(self, labels: pl.Series, order: pl.Series | None = None) -> Outputs:
         """Each output column but the target, as numbers."""
         rows = self.rows.with_columns(labels.alias(self.target))
+        if order is not None:
+            rows, labels = rows[order], labels[order]
         with plain_errors():
             output = self._encode(rows.lazy() if self._lazy else rows)
             output = output.collect() if isinstance(output, pl.LazyFrame) else output

@@ -8,7 +8,7 @@ import polars as pl
 from polars_catenc.errors import DataError, FormatError, checked
 from polars_catenc.files import kinds
 from polars_catenc.files.kinds import Kind, Number, is_blank
-from polars_catenc.plan.keys import TEXT, family
+from polars_catenc.plan.keys import NARROW_FLOATS, TEXT, convert_all, family
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,12 @@ class Column:
             return pl.when(kind.parse(text).is_not_null()).then(kind.digits(text))
         if dtype in TEXT:
             return text.cast(dtype)
-        if family(dtype) == family(kind.dtype):
+        if dtype in NARROW_FLOATS and kind.dtype.is_numeric():
             return kind.parse(text).cast(dtype)
+        if dtype.is_decimal() and isinstance(kind, Number):
+            return pl.when(kind.parse(text).is_not_null()).then(kind.digits(text)).cast(dtype)
+        if family(dtype) == family(kind.dtype):
+            return convert_all(kind.parse(text), kind.dtype, dtype, name)
         if dtype in (pl.Date, pl.Datetime):
             if kind == kinds.EMPTY:
                 return pl.when(text.is_null()).then(pl.lit(None, dtype))

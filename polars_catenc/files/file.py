@@ -18,7 +18,7 @@ from polars_catenc.files import kinds
 from polars_catenc.files.csv import Csv, CsvOptions
 from polars_catenc.files.paths import input_format
 from polars_catenc.files.text import as_utf8, detect_encoding
-from polars_catenc.plan.keys import TEXT
+from polars_catenc.plan.keys import TEXT, convert_all
 
 Schema = Mapping[str, pl.DataType]
 Partition = Mapping[str, str | None]
@@ -79,7 +79,9 @@ class File:
         if name not in self.stored:
             return pl.lit(self.partition[name], pl.String).cast(dtype)
         if self.csv is None:
-            return pl.nth(list(self.stored).index(name)).cast(dtype)
+            return convert_all(
+                pl.nth(list(self.stored).index(name)), self.stored[name], dtype, name
+            )
         return self.csv.columns[name].read(name, dtype)
 
 
@@ -100,13 +102,31 @@ def inspect(path: Path, partition: Partition, options: CsvOptions, wanted: Schem
 def _inspect_ndjson(path: Path, partition: Partition, options: CsvOptions, wanted: Schema) -> File:
     encoding = options.encoding or detect_encoding(path)
     stored = dict(_scan_typed(path, encoding).collect_schema())
+    _check_long_integers(path, encoding, [name for name in stored if stored[name].is_float()])
     # JSON tells text from numbers, but has no dates.
     times = {n: t for n, t in wanted.items() if t.is_temporal() and stored.get(n) == pl.String}
     return File(path, stored | times, partition, ndjson_encoding=encoding)
 
 
+def _check_long_integers(path: Path, encoding: str, names: Collection[str]) -> None:
+    """One fraction makes a column Float64, which would round the ids beside it."""
+    if not names:
+        return
+    whole = _scan_typed(path, encoding, dict.fromkeys(names, pl.Int128()), ignore_errors=True)
+    rounded = pl.all().cast(pl.Float64).cast(pl.Int128, strict=False) != pl.all()
+    for found in whole.select(rounded.any()).collect():
+        if found.item():
+            raise FormatError(
+                f"The column {found.name!r} mixes fractions with integers too long for a float, "
+                "which would round them. Write them all as integers, or as text."
+            )
+
+
 def _scan_typed(
-    path: Path, encoding: str | None = None, schema: Schema | None = None
+    path: Path,
+    encoding: str | None = None,
+    schema: Schema | None = None,
+    ignore_errors: bool = False,
 ) -> pl.LazyFrame:
     match input_format(path):
         case "parquet":
@@ -115,7 +135,9 @@ def _scan_typed(
             return pl.scan_ipc(path, glob=False, hive_partitioning=False)
         case _:
             literal = glob.escape(str(as_utf8(path, encoding or "utf-8", allow_bom=False)))
-            return pl.scan_ndjson(literal, schema=schema, infer_schema_length=None)
+            return pl.scan_ndjson(
+                literal, schema=schema, infer_schema_length=None, ignore_errors=ignore_errors
+            )
 
 
 @contextmanager

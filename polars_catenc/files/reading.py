@@ -14,7 +14,7 @@ from polars_catenc.files.csv import CsvOptions, Decimal
 from polars_catenc.files.file import File, inspect
 from polars_catenc.files.paths import Paths, find
 from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.plan.keys import TEXT, family
+from polars_catenc.plan.keys import TEXT, common_type, family
 
 Inputs = Paths | list[File]
 Types = Mapping[str, DType] | FittedEncoder | None
@@ -123,13 +123,14 @@ def _agreed_type(name: str, files: Sequence[File], wanted: pl.DataType | None) -
     if untyped and wanted is not None and wanted != pl.Null:
         if wanted == pl.Date and pl.Datetime("us") in found:
             return pl.Datetime("us")
+        if isinstance(wanted, pl.Datetime) and wanted.time_unit == "ms":
+            return pl.Datetime("us", wanted.time_zone)
         fractions = wanted.is_integer() and any(dtype.is_float() for dtype in found)
         return pl.Float64() if fractions else wanted
     if len(found) <= 1:
         return next(iter(found), pl.String() if untyped else pl.Null())
     if len({family(dtype) for dtype in found}) == 1:
-        empties = [pl.DataFrame(schema={"": dtype}) for dtype in found]
-        return pl.concat(empties, how="vertical_relaxed").dtypes[0]
+        return common_type(found)
     if all(dtype in TEXT or file.csv for dtype, file in found.items()):
         return pl.String()
     listed = " but ".join(f"{dtype} in {file.path}" for dtype, file in found.items())

@@ -9,7 +9,7 @@ import polars as pl
 from polars_catenc import storage
 from polars_catenc.fitted import merging, readable, saving, sql
 from polars_catenc.fitted.answers import is_tabular
-from polars_catenc.fitted.row import RowEncoder
+from polars_catenc.fitted.row import RowEncoder, as_column
 from polars_catenc.fitted.state import State
 from polars_catenc.fitted.transform import Transformer
 from polars_catenc.plan.layout import arrange
@@ -102,14 +102,16 @@ class FittedEncoder:
     @cached_property
     def _row_encoder(self) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
         request = self.state.request
-        # One value does not show a nested type: think of an empty list.
-        nested = {name: dtype for name, dtype in request.types.items() if dtype.is_nested()}
+        nested = any(dtype.is_nested() for dtype in request.types.values())
         if all(map(is_tabular, request.features)) and not nested:
             return RowEncoder(self.state)
 
         def through_a_frame(row: Mapping[str, Any]) -> dict[str, Any]:
             used = (name for name in row if name in request.types)
-            frame = pl.DataFrame(pl.Series(name, [row[name]], nested.get(name)) for name in used)
+            frame = pl.DataFrame(
+                as_column(name, row[name], request.types[name], request.narrow.get(name))
+                for name in used
+            )
             encoded = {**row, **self.transform(frame).row(0, named=True)}
             return {name: encoded[name] for name in self.output_columns(list(row))}
 

@@ -16,40 +16,31 @@ from polars_catenc.plan.crossfit import Batch
 from polars_catenc.plan.keys import Key
 from polars_catenc.plan.lookup import Lookup
 from polars_catenc.plan.request import Request
+from polars_catenc.plan.rereading import TICKET, Files
 from polars_catenc.plan.source import Source
 from polars_catenc.plan.tables import by_level, cell_of, measures, with_slot
 from polars_catenc.plan.training import Training, fold_name
-from polars_catenc.schemes import FoldColumn, InSample, KFold
+from polars_catenc.schemes import InSample
 
 
 def fit(source: Source, request: Request) -> FittedEncoder:
-    training = Training(source, request, find_constants(source, request))
+    training = Training(source.settle(), request, find_constants(source, request))
     return fitted_from(training, gather(training))
 
 
 def fit_encode(source: Source, request: Request) -> tuple[pl.LazyFrame, FittedEncoder]:
-    if not _can_read_twice(source, request):
-        source = Source(source.collect([source.original.lazy()])[0])
-    training = Training(source, request, find_constants(source, request))
-    if source.streams:
+    if source.settle().streams:
+        files = Files(source.query.files)
+        training = Training(source, request, find_constants(source, request))
         tables = gather(training, by_fold=True)
-        return GatheredBuilder(training, tables).plan(), fitted_from(training, tables)
+        rows = GatheredBuilder(training, tables).plan()
+        return files.require_unchanged(rows), fitted_from(training, tables)
+    if isinstance(source.original, pl.LazyFrame):
+        source = Source(source.collect([source.original])[0])
+    training = Training(source, request, find_constants(source, request))
     builder = KeepingBuilder(training)
     rows = builder.plan()
     return rows, fitted_from(training, gather(training, skip=builder.kept), builder.kept)
-
-
-def _can_read_twice(source: Source, request: Request) -> bool:
-    """Whether a row is sure to be in the same fold when it is counted and when it is encoded."""
-    if isinstance(source.original, pl.DataFrame) or source.repeats_order:
-        return True
-    schemes = {request.scheme(encoder) for encoder in request.encoders.values()}
-    from_rows = all(
-        isinstance(scheme, FoldColumn | InSample)
-        or (isinstance(scheme, KFold) and scheme.group is not None)
-        for scheme in schemes
-    )
-    return source.streams and from_rows and source.repeats_rows
 
 
 def fitted_from(
@@ -78,13 +69,6 @@ class GatheredBuilder(Builder):
     def __init__(self, training: Training, tables: Tables) -> None:
         super().__init__(training)
         self.tables = tables
-        if training.source.repeats_rows and not self._sorts():
-            self.rows = training.prepare(training.source.reread(), inputs=False)
-
-    def _sorts(self) -> bool:
-        schemes = {self.request.scheme(encoder) for encoder in self.request.encoders.values()}
-        quantiles = any(isinstance(e, Quantile) for e in self.request.encoders.values())
-        return quantiles or not schemes <= {self.training.partition, InSample()}
 
     def add_batch(self, batch: Batch) -> None:
         fold = None if batch.scheme == InSample() else fold_name(batch.repeat)
@@ -93,7 +77,9 @@ class GatheredBuilder(Builder):
             own = u64(0) if fold is None else pl.col(fold)
             cell = cell_of(key, self.request.slots[key]) + own
             table = self.tables[Grouping(key, fold)].lazy()
-            table = table.select(cell.alias(CELL), own.alias(FOLD), *batch.formulas.statistics)
+            table = table.select(
+                cell.alias(CELL), own.alias(FOLD), TICKET, *batch.formulas.statistics
+            )
             parts.append(with_slot(table, slot))
         lookup = batch.lookup(pl.concat(parts))
         values = self.source.collect([lookup.table])[0]

@@ -4,7 +4,7 @@ import polars as pl
 
 from polars_catenc.fitted.state import Place
 from polars_catenc.plan.build import Builder
-from polars_catenc.plan.cells import LEADS, total
+from polars_catenc.plan.cells import leads, total
 from polars_catenc.plan.crossfit import ENTRY, Batch
 from polars_catenc.plan.keys import Key
 from polars_catenc.plan.tables import measures
@@ -25,12 +25,13 @@ class KeepingBuilder(Builder):
         names, width = batch.formulas.statistics, len(batch.keys)
         entries = self._run(batch.entries()).lazy()
         totals = [total(name).alias(name) for name in names]
+        first = leads(batch.formulas.outcomes[0]).alias("first")
         cells = self._run(
-            batch.cells(entries).select(*batch.formulas.outputs, *totals, ENTRY, LEADS)
+            batch.cells(entries).select(*batch.formulas.outputs, *totals, ENTRY, first)
         )
         self.add_beside(self._run(batch.on_rows(entries, cells.lazy())).lazy())
 
-        levels = cells.lazy().filter(LEADS)
+        levels = cells.lazy().filter("first")
         levels = levels.select(*names, slot=pl.col(ENTRY) % width, row=pl.col(ENTRY) // width)
         for table in self._run(levels).partition_by("slot"):
             key = batch.keys[table["slot"][0]]

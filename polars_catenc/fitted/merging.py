@@ -5,10 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from polars_catenc.encoders import Quantile
-from polars_catenc.errors import CatencError
+from polars_catenc.errors import CatencError, plain_errors
 from polars_catenc.fitted.state import State
 from polars_catenc.fitted.statistics import add_up
-from polars_catenc.plan.keys import Key, family, mismatch
+from polars_catenc.plan.keys import Key, common_type, convert_all, family, mismatch
 from polars_catenc.plan.outcomes import Outcome
 from polars_catenc.plan.request import Request, is_supervised
 from polars_catenc.plan.tables import measures
@@ -37,8 +37,8 @@ def merge(first: State, second: State) -> State:
             constants[outcome.name("origin")] = second.constants[outcome.name("origin")]
     for number, key in first.tables:
         parts = [
-            _restated(first, number, key, constants),
-            _restated(second, number, pairs[key], constants),
+            _retyped(_restated(state, number, own, constants), own, keys[key])
+            for state, own in ((first, key), (second, pairs[key]))
         ]
         names = measures(request, request.encoders[number])
         table = add_up(parts, key.fields)
@@ -81,9 +81,17 @@ def _common_key(first: Key, second: Key) -> Key:
     for column, ours, theirs in zip(first.columns, first.dtypes, second.dtypes, strict=True):
         if family(ours) != family(theirs) and pl.Null not in (ours, theirs):
             raise mismatch(column, ours, theirs)
-        both = [pl.DataFrame(schema={"x": dtype}) for dtype in (ours, theirs)]
-        dtypes.append(pl.concat(both, how="vertical_relaxed").schema["x"])
+        dtypes.append(common_type([ours, theirs]))
     return replace(first, dtypes=tuple(dtypes))
+
+
+def _retyped(table: pl.DataFrame, key: Key, common: Key) -> pl.DataFrame:
+    columns = zip(key.fields, key.dtypes, common.dtypes, key.columns, strict=True)
+    with plain_errors():
+        return table.with_columns(
+            convert_all(pl.col(field), given, wanted, name).alias(field)
+            for field, given, wanted, name in columns
+        )
 
 
 def _common_outcome(first: Outcome, second: Outcome) -> Outcome:

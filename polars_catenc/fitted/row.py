@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -13,12 +13,14 @@ from polars_catenc.errors import DataError, require_columns
 from polars_catenc.fitted.answers import Answers, Values, answers, with_widened_floats
 from polars_catenc.fitted.state import State
 from polars_catenc.plan.finish import missing_message, towards_parents, unseen_message
-from polars_catenc.plan.keys import EDGE, mismatch
+from polars_catenc.plan.keys import EDGE, family, mismatch
 from polars_catenc.plan.layout import arrange, output_type
 from polars_catenc.plan.request import Feature
 
 Row = Mapping[str, Any]
 _MOST_LAYOUTS = 64
+_EPOCH = datetime(1970, 1, 1)
+_NANOSECONDS = {"days": 86_400 * 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
 class RowEncoder:
@@ -76,13 +78,16 @@ class _Tier:
             for column in found.key.binned
         }
         values = found.values.rows() if found.values.width else [()] * found.levels.height
-        self._table = dict(zip(found.levels.iter_rows(), values, strict=True))
+        levels = found.levels.select(map(_as_held, found.key.fields, found.key.dtypes))
+        self._table = dict(zip(levels.iter_rows(), values, strict=True))
         # Plain text and numbers need no conversion before the first try.
-        self._direct = not self._bins and len(self._columns) == 1
+        simple = not (self._bins or found.key.dtypes[0].is_temporal())
+        self._direct = simple and len(self._columns) == 1
 
     def read(self, row: Row) -> Values:
-        if self._direct and (values := self._table.get((row[self._columns[0]],))) is not None:
-            return values
+        if self._direct and type(value := row[self._columns[0]]) in (str, int, float):  # noqa: SIM102
+            if (values := self._table.get((value,))) is not None:
+                return values
         level = tuple(map(self._part, self._columns, self._key.dtypes, map(row.get, self._columns)))
         encoder, leaf = self._feature.encoder, self._key == self._feature.key
         if None in level and self._found.missing is not None:
@@ -97,20 +102,14 @@ class _Tier:
         """The value in the form that the table holds."""
         if type(value) is str and isinstance(dtype, pl.String):
             return value
-        if hasattr(value, "item"):
-            # A NumPy float goes by its digits, so that a float32 0.1 is the level 0.1.
-            value = float(str(value)) if isinstance(value.item(), float) else value.item()
-        if value is None or value != value or dtype == pl.Null:
-            return None if value != value else value
+        value = plain(value)
+        if value is None or dtype == pl.Null:
+            return value
         if dtype.is_numeric() and isinstance(value, Real | Decimal) and not isinstance(value, bool):
-            # A Decimal equals an integer as it is, but a fraction only as a float.
-            by_digits = isinstance(value, Decimal) and dtype.is_float()
-            return self._bin(column, float(value) if by_digits else value)
-        if dtype == pl.Date and isinstance(value, datetime):
-            return value.date() if value.time() == time() else value
-        if dtype == pl.Datetime and type(value) is date:
-            return datetime.combine(value, time())
-        if dtype.is_numeric() or not isinstance(value, dtype.to_python()):
+            return self._bin(column, _number(value, dtype, column in self._bins))
+        if dtype.is_temporal() and (instant := _instant(value)) and instant[0] == family(dtype):
+            return instant[1]
+        if dtype.is_numeric() or dtype.is_temporal() or not isinstance(value, dtype.to_python()):
             raise mismatch(column, dtype, type(value).__name__)
         return value
 
@@ -120,3 +119,63 @@ class _Tier:
             return value
         place = math.floor(min(max((value - low) / width + EDGE, 0), self._key.max_unique - 1))
         return low + (place + 0.5) * width
+
+
+def plain(value: Any) -> Any:
+    """A NumPy number as Python's, and every mark of a missing value as None."""
+    if type(value).__name__ in ("NAType", "MaskedConstant") or value != value:
+        return None
+    kind = getattr(getattr(value, "dtype", None), "kind", "M")
+    # A NumPy float goes by its digits, so that a float32 0.1 is the level 0.1.
+    return value if kind in "mM" else float(str(value)) if kind == "f" else value.item()
+
+
+def _number(value: Any, dtype: pl.DataType, binned: bool) -> Any:
+    """A float and a decimal are one level if they have the same digits."""
+    if isinstance(value, float) and dtype.is_decimal():
+        return Decimal(repr(value))
+    if isinstance(value, Decimal) and dtype.is_float():
+        return float(value) if binned or Decimal(repr(float(value))) == value else value.as_tuple()
+    return value
+
+
+def _as_held(field: str, dtype: pl.DataType) -> pl.Expr:
+    """Times are held as nanoseconds: Python's have none, and confuse the repeated hour."""
+    if not dtype.is_temporal():
+        return pl.col(field)
+    unit = getattr(dtype, "time_unit", "days" if dtype == pl.Date else "ns")
+    return pl.col(field).to_physical().cast(pl.Int128) * _NANOSECONDS[unit]
+
+
+def _instant(value: Any) -> tuple[object, int] | None:
+    """The family of a date, time or duration, and its nanoseconds."""
+    if hasattr(value, "dtype") and value.dtype.kind in "mM":
+        whole = value.astype(f"{value.dtype.kind}8[us]")
+        found = _instant(whole.item())
+        return found and (found[0], found[1] + int((value - whole).astype("m8[ns]").astype(int)))
+    kind: object = "duration"
+    if isinstance(value, time):
+        kind, value = pl.Time, datetime.combine(_EPOCH, value) - _EPOCH
+    elif isinstance(value, datetime) and value.tzinfo:
+        kind, value = "zoned time", value - _EPOCH.replace(tzinfo=UTC)
+    elif isinstance(value, date):
+        kind, value = "time", value - (_EPOCH if isinstance(value, datetime) else _EPOCH.date())
+    if not isinstance(value, timedelta):
+        return None
+    seconds = value.days * 86_400 + value.seconds
+    return kind, (seconds * 10**6 + value.microseconds) * 1_000 + getattr(value, "nanoseconds", 0)
+
+
+def as_column(name: str, value: Any, trained: pl.DataType, narrow: str | None) -> pl.Series:
+    """One value for a frame. It alone shows neither a nested type nor a narrow float."""
+    if trained.is_nested():
+        return pl.Series(name, [value], trained)
+    value = plain(value)
+    if isinstance(trained, pl.Datetime | pl.Duration) and (instant := _instant(value)):
+        ticks, rest = divmod(instant[1], _NANOSECONDS[trained.time_unit])
+        if instant[0] == family(trained) and not rest:
+            return pl.Series(name, [ticks]).cast(trained)
+    column = pl.Series(name, [value])
+    if narrow and isinstance(value, float) and column.cast(getattr(pl, narrow)).item() == value:
+        return column.cast(getattr(pl, narrow))
+    return column

@@ -45,6 +45,7 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
         "weight": request.weight,
         "seed": request.seed,
         "decayed": request.decays,
+        "narrow": dict(request.narrow),
         "constants": state.constants,
     }
     return content, tables
@@ -68,7 +69,13 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
     )
     targets = tuple(Outcome(**{n: _tuples(v) for n, v in o.items()}) for o in content["targets"])
     request = Request(
-        features, targets, content["weight"], content["seed"], None, content["decayed"]
+        features,
+        targets,
+        content["weight"],
+        content["seed"],
+        None,
+        content["decayed"],
+        frozendict(content.get("narrow", {})),
     )
     slots = {key: slot for slot, key in enumerate(keys)}
     places = {

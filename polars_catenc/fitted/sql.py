@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from typing import Any, Literal
 
 import polars as pl
@@ -98,6 +99,8 @@ class _Writer:
             return (" || chr(0) || " if self.duckdb else " || char(0) || ").join(pieces)
         if isinstance(value, date):
             return f"{'DATE ' if self.duckdb else ''}'{value.isoformat()}'"
+        if isinstance(value, Decimal):
+            return f"{value:f}"
         if isinstance(value, float):
             # With an exponent it is a double, where DuckDB would read a decimal.
             if math.isinf(value):

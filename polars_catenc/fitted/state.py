@@ -19,7 +19,7 @@ from polars_catenc.plan.layout import output_names
 from polars_catenc.plan.outcomes import Outcome
 from polars_catenc.plan.request import Feature, Request
 from polars_catenc.plan.source import collect
-from polars_catenc.plan.tables import level_values, measures, table_constants
+from polars_catenc.plan.tables import cell_of, level_values, measures, table_constants
 from polars_catenc.plan.training import Constants, with_literals
 
 Place = tuple[int, Key]
@@ -39,6 +39,8 @@ class State:
     def of(
         cls, request: Request, constants: Constants, statistics: Mapping[Place, pl.DataFrame]
     ) -> State:
+        # Aggregations give their rows in any order, and a sum of floats depends on it.
+        statistics = {p: table.sort(cell_of(p[1], 0)) for p, table in statistics.items()}
         tables: dict[Place, pl.DataFrame] = {}
         unseen: dict[Place, Mapping[str, Any]] = {}
         for number, encoder in request.encoders.items():

@@ -9,7 +9,9 @@ from polars_catenc.encoders import Hash, Quantile
 from polars_catenc.errors import plain_errors
 from polars_catenc.fitted.state import Place
 from polars_catenc.plan.keys import Key
+from polars_catenc.plan.outcomes import add
 from polars_catenc.plan.request import Request, is_supervised
+from polars_catenc.plan.rereading import TICKET
 from polars_catenc.plan.source import Source
 from polars_catenc.plan.tables import by_level, measures
 from polars_catenc.plan.training import Constants, Training, fold_name
@@ -45,7 +47,9 @@ def find_constants(source: Source, request: Request) -> Constants:
 def add_up(tables: Sequence[pl.DataFrame], by: Sequence[str]) -> pl.DataFrame:
     """The statistics of disjoint sets of rows, as those of their union."""
     together = pl.concat(tables, how="diagonal_relaxed").lazy()
-    return together.group_by(by).agg(pl.exclude(by).sum()).collect()
+    names = [name for name in together.collect_schema() if name not in by]
+    merged = [pl.col(name).max() if name == TICKET else add(name) for name in names]
+    return together.group_by(by).agg(merged).collect()
 
 
 def gather(training: Training, *, by_fold: bool = False, skip: Container[Place] = ()) -> Tables:
@@ -62,6 +66,8 @@ def gather(training: Training, *, by_fold: bool = False, skip: Container[Place] 
         folds = [*map(fold_name, range(request.scheme(encoder).repeats))] if split else [None]
         keys = [key for key in request.keys(number) if (number, key) not in skip]
         sums = measures(request, encoder)
+        if by_fold:
+            sums[TICKET] = pl.col(TICKET).max()
         for grouping in (Grouping(key, fold) for key in keys for fold in folds):
             wanted.setdefault(grouping, {}).update(sums)
     if not wanted:

@@ -62,7 +62,9 @@ def impute(
     └─────┴─────┴──────┴─────────────────────┴───────────────────────┘
     """
     source = Source(frame)
-    past = source if fit_on is None else Source(fit_on)
+    past = source if fit_on is None or fit_on is frame else Source(fit_on)
+    if past is source and source.query.exhaustible:
+        past.settle()
     task = _resolve(past, columns, reference, seed, source.schema)
     models = cache(lambda: _fit(past, task, seed))
     if isinstance(frame, pl.LazyFrame):
@@ -97,6 +99,7 @@ def fit_imputer(
 
 
 def _fit(source: Source, task: Task, seed: int) -> dict[str, Model]:
+    source = Source(source.original).settle()
     drawn = zip(task.references, samples(source, task.references, seed), strict=True)
     return {name: learn(rows.to_series(), rows[:, 1:], seed) for name, rows in drawn}
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_catenc.imputation.arrays import Floats
-from polars_catenc.plan.keys import canonical, family, level_type
+from polars_catenc.plan.keys import canonical, cast, convert, family, level_type
 
 Kind = Literal["levels", "bins", "numbers"]
 
@@ -46,11 +46,10 @@ class Leaf:
         """The entries with values in the trained type, less those that it cannot hold (1.5)."""
         given = self.entries["value"].dtype
         level, dtype = canonical(_VALUE, given), level_type(self.trained)
-        if level_type(given) == dtype:
-            return self.entries.with_columns(level)
-        held = level.cast(dtype, strict=False)
-        same = held.cast(level_type(given), strict=False).eq_missing(level)
-        return self.entries.filter(same).with_columns(held)
+        held = convert(level, level_type(given), dtype)
+        entries = self.entries.filter(held.is_not_null() | level.is_null())
+        # For similarity, a float tells decimals apart well enough.
+        return entries.with_columns(cast(held, dtype, pl.Float64()) if dtype.is_decimal() else held)
 
     @cached_property
     def numbers(self) -> Floats:

@@ -11,7 +11,7 @@ from polars_catenc.errors import SchemaError, checked, require_columns
 from polars_catenc.imputation.leaves import matches
 from polars_catenc.imputation.model import Model
 from polars_catenc.imputation.sampling import present
-from polars_catenc.plan.keys import canonical, level_type, mismatch
+from polars_catenc.plan.keys import convert, mismatch
 from polars_catenc.plan.source import Source
 
 Models = Mapping[str, Model]
@@ -105,11 +105,9 @@ def _as_type(labels: pl.Series, dtype: pl.DataType, name: str) -> pl.Series:
     if labels.dtype == dtype:
         return labels
     with suppress(pl.exceptions.PolarsError):
-        levels = pl.select(canonical(pl.lit(labels), labels.dtype)).to_series()
-        cast = levels.cast(dtype)
-        back = pl.select(canonical(pl.lit(cast), dtype).cast(level_type(labels.dtype))).to_series()
-        if back.equals(levels):
-            return cast
+        held = pl.select(convert(pl.lit(labels), labels.dtype, dtype)).to_series()
+        if held.null_count() == labels.null_count():
+            return held
     raise SchemaError(
         f"The column {name!r} is {dtype} here, which cannot hold the values predicted for it. "
         f"Cast it to {labels.dtype}, its type in training."

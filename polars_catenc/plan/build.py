@@ -7,7 +7,7 @@ import polars as pl
 from polars_catenc.encoders import Ordinal, Quantile
 from polars_catenc.encoders.base import Formula, LevelCoding
 from polars_catenc.errors import require_columns
-from polars_catenc.plan.codes import CODE, code_table, is_declared, level_names
+from polars_catenc.plan.codes import CODE, code_table, level_names
 from polars_catenc.plan.crossfit import Batch
 from polars_catenc.plan.evaluator import Evaluator, Evaluators
 from polars_catenc.plan.finish import Finisher
@@ -136,7 +136,9 @@ class Builder:
         wanted = {
             n: v for e in formulas.members for n, v in measures(self.request, e.formula).items()
         }
-        statistics = self.statistics(key, wanted).with_columns(cell_of(key, 0).alias("probe"))
+        statistics = (
+            self.statistics(key, wanted).with_columns(cell_of(key, 0).alias("probe")).sort("probe")
+        )
         statistics = statistics.cache() if len(formulas.members) > 1 else statistics
         for evaluator in formulas.members:
             levels = with_slot(with_unseen_row(statistics, evaluator))
@@ -150,7 +152,7 @@ class Builder:
     def _add_codings(self, features: list[Feature]) -> None:
         counting = {"rows": pl.col("rows").sum()}
         tables = {
-            f: code_table(f, None if is_declared(f) else self.statistics(f.key, counting))
+            f: code_table(f, None if f.is_declared else self.statistics(f.key, counting))
             for f in features
         }
         named = {f: table for f, table in tables.items() if not isinstance(f.encoder, Ordinal)}

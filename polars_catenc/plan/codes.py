@@ -1,6 +1,7 @@
 """Numbers the levels for a coding, and names them."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 import polars as pl
 
@@ -8,16 +9,6 @@ from polars_catenc.encoders import OneHot, Ordinal
 from polars_catenc.plan.request import Feature
 
 CODE, POOLED = "code", "pooled"
-
-
-def is_declared(feature: Feature) -> bool:
-    """Whether the levels and their codes are known without any data."""
-    pools = feature.encoder.min_count or getattr(feature.encoder, "max_levels", None)
-    return _lists_levels(feature) and not pools
-
-
-def _lists_levels(feature: Feature) -> bool:
-    return len(feature.orders) == 1 and feature.orders[0] is not None
 
 
 def _order(feature: Feature, place: int) -> pl.Series:
@@ -28,7 +19,7 @@ def _order(feature: Feature, place: int) -> pl.Series:
 def code_table(feature: Feature, counts: pl.LazyFrame | None) -> pl.LazyFrame:
     """The levels in order, with `rows`, `POOLED` and `CODE`. Pooled levels share the last code."""
     encoder, fields = feature.encoder, feature.key.fields
-    if _lists_levels(feature):
+    if feature.lists_levels:
         declared = _order(feature, 0)
         # A code for null costs Ordinal nothing, whereas the others would need a column for it.
         if isinstance(encoder, Ordinal) and not declared.has_nulls():
@@ -70,9 +61,7 @@ def level_names(feature: Feature, table: pl.DataFrame) -> Sequence[str]:
     if not isinstance(feature.encoder, OneHot):
         return [""] * (kept.height + table[POOLED].any())
     levels = kept.select(feature.key.fields).rows()
-    wanted = [
-        ("_".join("null" if v is None else str(v) for v in row), None in row) for row in levels
-    ]
+    wanted = [("_".join(map(_spelt, row)), None in row) for row in levels]
     wanted += [("other", True)] * table[POOLED].any()
     names, taken = {}, set()
     for place, (name, _) in sorted(enumerate(wanted), key=lambda entry: entry[1][1]):
@@ -81,3 +70,10 @@ def level_names(feature: Feature, table: pl.DataFrame) -> Sequence[str]:
         taken.add(name)
         names[place] = name
     return [names[place] for place in range(len(wanted))]
+
+
+def _spelt(level: object) -> str:
+    """A decimal has the name of the float that equals it, if one does."""
+    if isinstance(level, Decimal) and Decimal(repr(float(level))) == level:
+        level = float(level)
+    return "null" if level is None else str(level)

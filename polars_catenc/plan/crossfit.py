@@ -9,6 +9,8 @@ from polars_catenc.plan.cells import CELL, FOLD, SLOT, evaluate
 from polars_catenc.plan.evaluator import Evaluators
 from polars_catenc.plan.keys import Key
 from polars_catenc.plan.lookup import Lookup, names_on_rows
+from polars_catenc.plan.outcomes import add
+from polars_catenc.plan.rereading import TICKET
 from polars_catenc.plan.source import let_aggregations_grow
 from polars_catenc.plan.stacking import stack, unstack
 from polars_catenc.plan.training import Training, fold_name
@@ -57,7 +59,7 @@ class Batch:
             stack(rows, self.probes, self.fold.alias(FOLD), *formulas.statistics, *formulas.origins)
             .with_row_index(ENTRY)
             .with_columns(
-                pl.col(by_cell).sum().over(CELL), pl.col(ENTRY).min().over(CELL).alias(_FIRST)
+                *[add(name, CELL) for name in by_cell], pl.col(ENTRY).min().over(CELL).alias(_FIRST)
             )
         )
 
@@ -82,15 +84,22 @@ class Batch:
     def by_joins(self) -> Lookup:
         let_aggregations_grow()
         statistics, slot = self.formulas.statistics, pl.lit(0, pl.UInt32).alias(SLOT)
-        entries = stack(self.training.rows(), self.probes, self.fold.alias(FOLD), *statistics)
+        entries = stack(
+            self.training.rows(), self.probes, self.fold.alias(FOLD), TICKET, *statistics
+        )
         carried = [FOLD]
         if len(self.keys) > 1:
             entries = entries.with_row_index(SLOT).with_columns(pl.col(SLOT) % len(self.keys))
             carried.append(SLOT)
-        cells = entries.group_by(CELL).agg(pl.col(carried).min(), pl.col(statistics).sum())
+        cells = entries.group_by(CELL).agg(
+            pl.col(carried).min(), pl.col(TICKET).max(), *map(add, statistics)
+        )
         return self.lookup(cells if SLOT in carried else cells.with_columns(slot))
 
     def lookup(self, cells: pl.LazyFrame) -> Lookup:
-        cells = self.training.with_constants(cells, self.formulas.origins)
-        values = evaluate(cells, self.scheme, self.formulas).select(CELL, *self.formulas.outputs)
-        return Lookup(values, self.probes, self.names)
+        cells = self.training.with_constants(cells.sort(CELL), self.formulas.origins)
+        found = [*self.formulas.outputs, TICKET]
+        values = evaluate(cells, self.scheme, self.formulas).select(CELL, *found)
+        tickets = [f"{TICKET} {next(iter(names.values()))}" for names in self.names]
+        names = [{**n, TICKET: t} for n, t in zip(self.names, tickets, strict=True)]
+        return Lookup(values, self.probes, names)

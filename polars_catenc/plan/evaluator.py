@@ -53,10 +53,12 @@ class Evaluator:
     def solution_name(self, outcome: Outcome, index: int) -> str:
         return self._name(outcome, f"solution {index}")
 
-    def summaries(self, read: Read) -> dict[str, Summary]:
+    def summaries(self, read: Read, only: Outcome | None = None) -> dict[str, Summary]:
         """The terms for one level, whose statistics `read` gives. Rare levels go to a pool."""
         terms = {}
         for outcome, formula in self.settled:
+            if only not in (None, outcome):
+                continue
             level = outcome.moments(read)
             counts = level.weight > 0
             if formula.min_count is not None:
@@ -64,7 +66,9 @@ class Evaluator:
                 counts &= ~rare
                 for name in outcome.statistics:
                     degree = 0 if name == outcome.name("rows") else 1
-                    terms[f"{self.prefix}pool {name}"] = Summary(read(name) * rare, degree)
+                    terms[f"{self.prefix}pool {name}"] = Summary(
+                        pl.when(rare).then(read(name)).otherwise(0.0), degree
+                    )
             for name, (term, degree) in formula.summaries(level).items():
                 term = pl.when(counts).then(term).otherwise(0.0)
                 terms[self._name(outcome, f"summary {name}")] = Summary(term, degree)
@@ -145,5 +149,5 @@ class Evaluators:
         self.learned = {name: v for member in members for name, v in member.learned.items()}
         self.outputs = {name: v for member in members for name, v in member.outputs.items()}
 
-    def summaries(self, read: Read) -> dict[str, Summary]:
-        return {name: s for member in self.members for name, s in member.summaries(read).items()}
+    def summaries(self, read: Read, only: Outcome | None = None) -> dict[str, Summary]:
+        return {name: s for m in self.members for name, s in m.summaries(read, only).items()}

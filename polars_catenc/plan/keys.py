@@ -1,6 +1,6 @@
 """From a user's columns to levels that match by value."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -15,31 +15,66 @@ TEXT = (pl.String, *CODED)
 NARROW_FLOATS = (pl.Float32(), pl.Float16())
 EDGE = 1e-4
 """This share of a bin below its edge counts as on it, so that rounding does not pick the bin."""
-_EXACT_IN_FLOAT = 2**53
 
 
 def level_type(dtype: pl.DataType) -> pl.DataType:
     """The one type in which the levels of all interchangeable types are kept."""
     if dtype in TEXT:
         return pl.String()
-    if isinstance(dtype, pl.Decimal) and dtype.scale == 0:
-        return pl.Int128()
+    if isinstance(dtype, pl.Decimal):
+        return pl.Decimal(38, dtype.scale) if dtype.scale else pl.Int128()
     if dtype.is_integer():
         return pl.Int128() if dtype in (pl.UInt64, pl.Int128, pl.UInt128) else pl.Int64()
     return pl.Float64() if dtype.is_numeric() else dtype
 
 
-def _is_fractional_decimal(dtype: pl.DataType) -> bool:
-    return dtype.is_decimal() and level_type(dtype).is_float()
-
-
 def canonical(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype in NARROW_FLOATS or _is_fractional_decimal(dtype):
-        # By way of its digits, so that a Float32 0.1 is the level 0.1.
-        column = column.cast(pl.String)
     if dtype != level_type(dtype):
-        column = column.cast(level_type(dtype))
-    return column.fill_nan(None) if dtype.is_float() else column
+        column = cast(column, dtype, level_type(dtype), strict=True)
+    # Null stands for NaN too, and 0.0 for -0.0.
+    return column.fill_nan(None).replace(-0.0, 0.0) if dtype.is_float() else column
+
+
+def cast(value: pl.Expr, given: pl.DataType, wanted: pl.DataType, strict: bool = False) -> pl.Expr:
+    """Fractions go by their digits, so that 0.1 is one level as Float32, Float64 and Decimal."""
+    if given != wanted and all(t.is_float() or t.is_decimal() for t in (given, wanted)):
+        value = value.cast(pl.String)
+    return value.cast(wanted, strict=strict)
+
+
+def convert(value: pl.Expr, given: pl.DataType, wanted: pl.DataType) -> pl.Expr:
+    """The same value in another type of its family, or null if that type cannot hold it."""
+    if given == wanted or given == pl.Null or family(given) == pl.String:
+        return value.cast(wanted)
+    held = cast(value, given, wanted)
+    return pl.when(cast(held, wanted, given) == value).then(held)
+
+
+def convert_all(value: pl.Expr, given: pl.DataType, wanted: pl.DataType, name: str) -> pl.Expr:
+    """As `convert`, in a plan that stops at a value that would lose a digit."""
+    if given == wanted or not (given.is_numeric() or given.is_temporal()):
+        return value.cast(wanted)
+    held = convert(value, given, wanted)
+    message = (
+        f"The column {name!r} is {given} in one place and {wanted} in another, which would round "
+        "its values. Give it one type that holds them all, or make it text."
+    )
+    return checked(held, held.is_null() & value.is_not_null(), message, value)
+
+
+def common_type(dtypes: Collection[pl.DataType]) -> pl.DataType:
+    """The type for values of one family. Polars would choose the coarsest unit of time."""
+    empties = [pl.DataFrame(schema={"": dtype}) for dtype in dtypes]
+    common = pl.concat(empties, how="vertical_relaxed").dtypes[0]
+    units = [dtype.time_unit for dtype in dtypes if isinstance(dtype, pl.Datetime | pl.Duration)]
+    if not units:
+        return common
+    unit = max(units, key=["ms", "us", "ns"].index)
+    return (
+        pl.Datetime(unit, common.time_zone)
+        if isinstance(common, pl.Datetime)
+        else pl.Duration(unit)
+    )
 
 
 def family(dtype: pl.DataType) -> object:
@@ -125,14 +160,14 @@ class Key:
         constants = {}
         for column in self.binned:
             exact = canonical(source.column(column), source.schema[column])
-            x = exact.cast(pl.Float64)
+            x = cast(exact, level_type(source.schema[column]), pl.Float64())
             finite = pl.when(x.is_finite()).then(x)
             low, width = self.bin_names(column)
             span = (finite.max() - finite.min()) / self.max_unique
             constants[low] = finite.min()
             many = finite.drop_nulls().n_unique() > self.max_unique
             constants[width] = pl.when(many).then(span)
-            if level_type(source.schema[column]).is_integer():
+            if not source.schema[column].is_float():
                 merged = ~many & (x.n_unique() < exact.n_unique())
                 constants[width] = checked(constants[width], merged, _too_long(column))
         return constants
@@ -140,12 +175,10 @@ class Key:
     def parts(self, source: Source) -> list[pl.Expr]:
         """Each column in its canonical form. A bin is represented by its midpoint."""
         parts = {c: canonical(source.column(c), source.schema[c]) for c in self.columns}
-        for column, part in parts.items():
-            if _is_fractional_decimal(source.schema[column]) and column not in self.binned:
-                parts[column] = checked(part, part.abs() >= _EXACT_IN_FLOAT, _too_long(column))
         for column in self.binned:
             assert self.max_unique is not None
-            x, (low, width) = parts[column].cast(pl.Float64), map(pl.col, self.bin_names(column))
+            x = cast(parts[column], level_type(source.schema[column]), pl.Float64())
+            low, width = map(pl.col, self.bin_names(column))
             place = ((x - low) / width + EDGE).floor().clip(0, self.max_unique - 1)
             parts[column] = pl.coalesce(low + (place + 0.5) * width, x)
         return list(parts.values())
@@ -167,6 +200,8 @@ class Key:
         digests = []
         for column, part in zip(self.columns, self.parts(source), strict=True):
             dtype = pl.Float64() if column in self.binned else level_type(source.schema[column])
+            if dtype.is_decimal():
+                part, dtype = cast(part, dtype, pl.Float64()), pl.Float64()
             if dtype.is_nested():
                 raise SchemaError(f"The column {column!r} is {dtype}, which has no stable hash.")
             digests.append(digest(part, dtype))
@@ -197,8 +232,8 @@ class Key:
             if given == trained or column in self.binned:
                 parts.append(part)
             elif family(given) == family(trained):
-                parts.append(part.cast(trained, strict=False))
-                foreign.append(parts[-1].cast(given, strict=False).ne_missing(part))
+                parts.append(convert(part, given, trained))
+                foreign.append(parts[-1].is_null() & part.is_not_null())
             else:
                 parts.append(pl.lit(None, trained))
                 foreign.append(part.is_not_null())

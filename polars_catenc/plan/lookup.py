@@ -7,6 +7,7 @@ import polars as pl
 
 from polars_catenc.plan.cells import CELL
 from polars_catenc.plan.keys import Key
+from polars_catenc.plan.rereading import TICKET, require_agreement
 from polars_catenc.plan.source import MOST_PIPELINES, Source
 from polars_catenc.plan.stacking import stack, unstack
 
@@ -45,20 +46,31 @@ def look_up(
     """`rows` with the values of `lookups`, and the columns of the frames `beside` them.
 
     An ordered join copies the columns that pass through it, and queues over a million such rows
-    for a slow sink. So each join gets only its keys, from a new scan (`again`) if that is cheap.
+    for a slow sink. So the joins get only their keys, from a new scan (`again`) if that is cheap.
     """
-    if again is not None and source.rereads_columns:
-        branches = [again() for _ in lookups]
-    elif source.streams and sum(len(lookup.probes) for lookup in lookups) <= MOST_PIPELINES:
-        return _chain(pl.concat([rows, *beside], how="horizontal") if beside else rows, lookups)
+    probes = [probe for lookup in lookups for probe in lookup.probes]
+    if not source.streams or len(probes) > MOST_PIPELINES:
+        rows = _stacked(rows.cache() if lookups else rows, lookups)
+    elif again is not None and source.query.columnar and lookups:
+        found = [name for lookup in lookups for names in lookup.names for name in names.values()]
+        values = _chain(again().with_columns(first=probes[0]), lookups).select("first", *found)
+        rows = pl.concat([rows, values], how="horizontal")
+        rows = require_agreement(rows, probes[0].eq_missing(pl.col("first")))
     else:
-        rows = rows.cache() if lookups else rows
-        branches = [rows] * len(lookups)
+        rows = _chain(rows, lookups)
+    rows = pl.concat([rows, *beside], how="horizontal") if beside else rows
+    tickets = [names[TICKET] for lookup in lookups for names in lookup.names if TICKET in names]
+    if not tickets:
+        return rows
+    return require_agreement(rows, pl.all_horizontal(pl.col(TICKET) <= pl.col(t) for t in tickets))
+
+
+def _stacked(rows: pl.LazyFrame, lookups: Sequence[Lookup]) -> pl.LazyFrame:
     found = [
-        unstack(_join(stack(branch, lookup.probes), lookup.table, CELL), lookup.names)
-        for branch, lookup in zip(branches, lookups, strict=True)
+        unstack(_join(stack(rows, lookup.probes), lookup.table, CELL), lookup.names)
+        for lookup in lookups
     ]
-    return pl.concat([rows, *beside, *found], how="horizontal")
+    return pl.concat([rows, *found], how="horizontal")
 
 
 def _chain(rows: pl.LazyFrame, lookups: Sequence[Lookup]) -> pl.LazyFrame:

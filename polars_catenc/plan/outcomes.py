@@ -10,7 +10,7 @@ import polars as pl
 from polars_catenc.encoders.base import Domain
 from polars_catenc.encoders.moments import Moments
 from polars_catenc.errors import checked
-from polars_catenc.plan.keys import canonical
+from polars_catenc.plan.keys import canonical, cast, level_type
 from polars_catenc.plan.source import Source
 
 Read = Callable[[str], pl.Expr]
@@ -26,6 +26,16 @@ _OUTSIDE: dict[Domain, tuple[Callable[[pl.Expr], pl.Expr], str]] = {
     "non-negative": (lambda y: y < 0, "zero or more. Choose dist='normal'"),
     "positive": (lambda y: y <= 0, "above zero. Choose dist='normal' or 'exponential'"),
 }
+
+
+def add(statistic: str, by: pl.Expr | str | None = None) -> pl.Expr:
+    """A statistic's sum. Threads add in any order, so those of integer labels must be exact."""
+    parts = [pl.col(statistic)]
+    if "squares" in statistic:
+        high = (parts[0] * 2.0**-27).floor() * 2.0**27
+        parts = [high, parts[0] - high]
+    first, *rest = (part.sum() if by is None else part.sum().over(by) for part in parts)
+    return sum(rest, first).alias(statistic)
 
 
 def row_weight(source: Source, column: str) -> pl.Expr:
@@ -94,6 +104,11 @@ class Outcome:
         counts = dict.fromkeys([self.name("rows"), self.name("weight")])
         return [*counts, *sums, *map(self.name, self._terms)]
 
+    @cached_property
+    def unbounded(self) -> list[str]:
+        """The statistics that one label can make as large as it likes."""
+        return [*map(self.name, ["sum", *self._terms])] if self.kind == "numeric" else []
+
     def moments(self, read: Read) -> Moments:
         def statistic(name: str) -> pl.Expr:
             return pl.col(self.name(name)) if name == "origin" else read(self.name(name))
@@ -105,7 +120,8 @@ class Outcome:
         assert self.column is not None
         column, dtype = source.column(self.column), source.schema[self.column]
         if self.kind != "numeric":
-            return canonical(column, dtype)
+            label = canonical(column, dtype)
+            return cast(label, dtype, pl.Float64()) if level_type(dtype).is_decimal() else label
         return (
             column.cast(pl.Float64).fill_nan(None) if dtype.is_float() else column.cast(pl.Float64)
         )
@@ -130,7 +146,10 @@ class Outcome:
         return label
 
     def typical(self, source: Source) -> pl.Expr:
-        return self.raw(source).drop_nulls().head(ORIGIN_ROWS).median()
+        """The lower median by size, which one huge label cannot move even among two."""
+        labels = self.raw(source).drop_nulls().head(ORIGIN_ROWS)
+        by_size = labels.sort_by(labels.abs(), maintain_order=True)
+        return by_size.head((labels.len() + 1) // 2).last()
 
     def origin(self, source: Source) -> dict[str, pl.Expr]:
         """A typical label. It is whole, so that the sums of binary labels stay exact."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from polars_catenc.errors import checked
 from polars_catenc.plan.cells import CELL, FOLD
 from polars_catenc.plan.evaluator import Evaluators
 from polars_catenc.plan.keys import Key
@@ -11,6 +12,7 @@ from polars_catenc.plan.lookup import on_rows
 from polars_catenc.plan.outcomes import Outcome
 from polars_catenc.plan.refits import few_folds
 from polars_catenc.plan.training import Training, fold_name
+from polars_catenc.schemes.folds import LEAVE_ONE_OUT, is_leave_one_out
 
 
 def quantiles_of(outcomes: Sequence[Outcome]) -> dict[str, pl.Expr]:
@@ -25,10 +27,13 @@ def out_of_fold_quantiles(
     training: Training, keys: Sequence[Key], formulas: Evaluators, repeat: int
 ) -> pl.LazyFrame:
     """The values, row for row. Each fold gets its own copy of the rows outside it."""
+    repeats = training.request.scheme(formulas.members[0].formula).repeats
     labels = {outcome.name("rows"): outcome.name("label") for outcome in formulas.outcomes}
     levels = {f"level {place}": key.probe(training.source, 0) for place, key in enumerate(keys)}
     rows = training.rows().select(*labels.values(), own=fold_name(repeat), **levels).cache()
-    folds = rows.select(pl.col("own").unique().alias(FOLD))
+    folds = rows.group_by(pl.col("own").alias(FOLD)).len()
+    too_small = is_leave_one_out(pl.col("len"), repeats)
+    folds = folds.select(checked(pl.col(FOLD), too_small, LEAVE_ONE_OUT).alias(FOLD))
     folds = folds.select(few_folds(pl.col(FOLD), formulas.members[0].formula).alias(FOLD))
     others = rows.join(folds, how="cross").filter(pl.col("own") != pl.col(FOLD)).cache()
     measures = {name: pl.col(label).count().cast(pl.Float64) for name, label in labels.items()}

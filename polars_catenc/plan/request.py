@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import polars as pl
 import polars.selectors as cs
 
-from polars_catenc.encoders import Bayesian, CatBoost, LeaveOneOut, Quantile
+from polars_catenc.encoders import Bayesian, CatBoost, LeaveOneOut, Ordinal, Quantile
 from polars_catenc.encoders.base import Coding, Columns, Encoder, Formula, LevelCoding, Shrinkage
 from polars_catenc.errors import CatencError, SchemaError, require_columns, require_number
-from polars_catenc.plan.keys import NARROW_FLOATS, TEXT, Key, canonical, family
+from polars_catenc.plan.keys import NARROW_FLOATS, TEXT, Key, canonical, convert, family
 from polars_catenc.plan.outcomes import Outcome
 from polars_catenc.plan.source import Source
 from polars_catenc.plan.targets import resolve_targets
@@ -67,6 +67,22 @@ class Feature:
     def keys(self) -> tuple[Key, ...]:
         return (self.key, *self.ancestors)
 
+    @property
+    def lists_levels(self) -> bool:
+        return len(self.orders) == 1 and self.orders[0] is not None
+
+    @property
+    def is_declared(self) -> bool:
+        """Whether the levels and their codes are known without any data."""
+        pools = self.encoder.min_count or getattr(self.encoder, "max_levels", None)
+        return self.lists_levels and not pools
+
+    @property
+    def reads_levels(self) -> bool:
+        """Whether the call must find the levels, to name the columns."""
+        named = isinstance(self.encoder, LevelCoding) and not isinstance(self.encoder, Ordinal)
+        return named and not self.is_declared
+
 
 @dataclass(frozen=True)
 class Request:
@@ -78,6 +94,8 @@ class Request:
     """None leaves the choice to each encoder."""
     decays: bool = False
     """Whether older rows weigh less."""
+    narrow: frozendict[str, str] = frozendict()
+    """The key columns that were Float32 or Float16, which a Python float does not show."""
 
     @cached_property
     def encoders(self) -> dict[int, Encoder]:
@@ -145,7 +163,7 @@ def resolve(
         chosen
         for encoder in as_encoders(encoders)
         for chosen in (
-            encoder.choose(source, options) if isinstance(encoder, Chooser) else [encoder]
+            encoder.choose(source.settle(), options) if isinstance(encoder, Chooser) else [encoder]
         )
     ]
     targets = [target] if isinstance(target, str) else list(target or ())
@@ -175,11 +193,15 @@ def resolve(
         for number, encoder in enumerate(listed)
         for columns in _selected(encoder, schema, reserved)
     ]
+    if any(feature.reads_levels for feature in features):
+        source.settle()
     decays = isinstance(scheme, PointInTime) and scheme.half_life is not None
     outcomes = resolve_targets(
         source, targets, formulas, positive, classes, decays or bool(weights)
     )
-    request = Request(tuple(features), outcomes, weight, int(seed), scheme, decays)
+    read = {column for feature in features for key in feature.keys for column in key.columns}
+    narrow = frozendict({c: str(schema[c]) for c in sorted(read) if schema[c] in NARROW_FLOATS})
+    request = Request(tuple(features), outcomes, weight, int(seed), scheme, decays, narrow)
     for formula in formulas:
         _check_pair(formula, request)
     return request
@@ -279,7 +301,9 @@ def _orders(encoder: Coding, key: Key, schema: pl.Schema) -> tuple[tuple[Any, ..
         declared = _declared(levels, dtype, trained)
         if declared is None or declared.is_duplicated().any():
             raise SchemaError(f"levels must be a list of distinct {dtype} values for {column!r}.")
-        orders.append(tuple(declared.to_physical()))
+        orders.append(
+            tuple(declared.cast(pl.String) if trained.is_decimal() else declared.to_physical())
+        )
     return tuple(orders)
 
 
@@ -292,8 +316,10 @@ def _declared(levels: Any, dtype: pl.DataType, trained: pl.DataType) -> pl.Serie
         return None
     given = given.cast(dtype) if dtype in NARROW_FLOATS else given
     given = pl.select(canonical(pl.lit(given), given.dtype)).to_series()
-    held = given.cast(trained, strict=False)
-    return held if given.dtype == pl.Null or held.cast(given.dtype).equals(given) else None
+    if given.dtype == pl.Null:
+        return given.cast(trained)
+    held = pl.select(convert(pl.lit(given), given.dtype, trained)).to_series()
+    return held if held.null_count() == given.null_count() else None
 
 
 def _check_pair(formula: Formula, request: Request) -> None:

@@ -10,7 +10,7 @@ from polars_catenc.encoders.base import Formula, LevelArrays
 from polars_catenc.plan.evaluator import Evaluators
 from polars_catenc.plan.outcomes import Outcome
 from polars_catenc.plan.refits import few_folds
-from polars_catenc.schemes import Partition
+from polars_catenc.schemes import InSample, Partition
 
 Floats = NDArray[np.float64]
 
@@ -32,13 +32,10 @@ def with_solutions(
             _, codes = np.unique(part[level].to_numpy(), return_inverse=True)
             folds, places = part[fold].to_numpy(), part["place"].to_numpy()
             own = {name: part[name].to_numpy() for name in formulas.statistics}
-            totals: Any = {name: np.bincount(codes, values) for name, values in own.items()}
             origins = {name: part[name][0] for name in formulas.origins}
             for chosen in (folds == one for one in np.unique(folds)):
-                sums: Any = {
-                    name: scheme.sees(total, np.bincount(codes, own[name] * chosen))  # type: ignore[arg-type]
-                    for name, total in totals.items()
-                }
+                visible = chosen if scheme == InSample() else ~chosen
+                sums: Any = {n: np.bincount(codes, np.where(visible, x, 0)) for n, x in own.items()}
                 for name, job in jobs.items():
                     solutions[name][places[chosen]] = _solve(*job, sums, origins)[codes[chosen]]
         return table.with_columns(pl.Series(name, values) for name, values in solutions.items())

@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-import re
+import tempfile
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -11,28 +11,17 @@ from typing import TypeVar
 import polars as pl
 
 from polars_catenc.errors import plain_errors
+from polars_catenc.plan.query import Query, inspect
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 ROW = "row"
 
-# Files with fewer values than this are read once and encoded in memory, which is faster.
-SMALL_FILE = 5_000_000
 # Keys share a pipeline up to this many values, so that planning does not dominate small frames.
 _BATCH = 2_000_000
 MOST_PIPELINES = 16
 # Below this many values, the streaming engine takes longer to start than to finish.
 _TINY = 100_000
-
-# Polars describes plans only as text. Whatever these patterns do not know is evaluated once.
-_FILE_SCAN = re.compile(r"^\s*\w+ SCAN\b", re.MULTILINE)
-_ESTIMATE = re.compile(r"^\s*ESTIMATED ROWS: (\d+)$", re.MULTILINE)
-_NODE = re.compile(r'^\d+ \[label="([\w-]+)', re.MULTILINE)
-_READERS = {"multi-scan", "in-memory-source"}
-_ROW_BY_ROW = {"select", "with-columns", "filter", "simple-projection", "with-row-index"}
-_ROW_BY_ROW |= {"in-memory-sink", "ordered-union"}
-_RANDOM = re.compile(r"\b(python_udf|shuffle|sample|random)\w*\(|\.(so|pyd|dll|dylib):|PYTHON")
-_POSITIONAL = re.compile(r"ROW.INDEX|\b(int_range|row_index|cum_\w+|rank|rle_id|shift|arg_\w+)\(")
 
 _reads = itertools.count()
 
@@ -48,6 +37,8 @@ class Source:
                 "Convert it with pl.DataFrame(...) or pl.from_pandas(...)."
             )
         self.original = frame
+        self.ordered = True
+        """False once a query has been settled in an order that it may not give again."""
         self.schema = frame.collect_schema()
         self.names = {name: f"column {i}" for i, name in enumerate(self.schema)}
         self.frame = frame.lazy().rename(self.names)
@@ -63,68 +54,44 @@ class Source:
         )
 
     @cached_property
-    def _plan(self) -> str:
-        frame = self.original
-        return frame.explain(optimized=False) if isinstance(frame, pl.LazyFrame) else ""
+    def query(self) -> Query:
+        return inspect(self.original)
 
-    @cached_property
-    def _in_memory(self) -> bool:
-        """Whether it is a DataFrame, or a LazyFrame of one with no further steps."""
-        bare = self._plan.startswith("DF [") and "\n" not in self._plan.strip()
-        return bare or isinstance(self.original, pl.DataFrame)
-
-    @cached_property
+    @property
     def height(self) -> int | None:
-        """The number of rows, roughly, where that is free to know."""
-        if isinstance(self.original, pl.DataFrame):
-            return self.original.height
-        if self._in_memory:
-            return int(self.original.select(pl.len()).collect(engine="in-memory").item())
-        estimates = _ESTIMATE.findall(self._plan)
-        if estimates and len(estimates) == len(_FILE_SCAN.findall(self._plan)):
-            return sum(map(int, estimates))
-        return None
+        return self.query.height
 
-    @cached_property
+    @property
     def streams(self) -> bool:
-        """Whether the rows come from files that may not fit in memory."""
-        if not _FILE_SCAN.search(self._plan):
-            return False
-        return not self.height or self.height * len(self.schema) > SMALL_FILE
+        return self.query.streams
 
     @cached_property
-    def repeats_rows(self) -> bool:
-        """Whether no value in a row is random, or depends on where the row happens to be."""
-        return not (_RANDOM.search(self._plan) or _POSITIONAL.search(self._plan))
-
-    @cached_property
-    def keeps_order(self) -> bool:
-        """Whether every evaluation gives the same rows in the same order.
-
-        Folds that follow the row number leak silently if two evaluations number rows differently.
-        """
-        if self._in_memory:
-            return True
-        if _RANDOM.search(self._plan):
-            return False
-        graph = self.frame.show_graph(engine="streaming", plan_stage="physical", raw_output=True)
-        nodes = set(_NODE.findall(graph or ""))
-        return bool(nodes & _READERS) and nodes <= _READERS | _ROW_BY_ROW
-
-    @cached_property
-    def repeats_order(self) -> bool:
+    def rereads(self) -> bool:
         """Whether each branch of a plan reads the files afresh."""
-        return self.streams and self.keeps_order
+        return self.streams and self.query.repeatable
 
-    @cached_property
-    def rereads_columns(self) -> bool:
-        """Whether a branch can read its own columns afresh without parsing the others."""
-        # Polars would share any step after the scan between the branches, and buffer it.
-        return self.repeats_order and self._plan.startswith(("Parquet SCAN", "Ipc SCAN"))
+    def settle(self) -> Source:
+        """Evaluate a query now unless it is repeatable. Call it before any read that runs now."""
+        if self.query.repeatable:
+            return self
+        self.ordered = False
+        if self.streams:
+            # The file has no name, and Polars keeps it open for as long as a plan needs it.
+            with tempfile.TemporaryFile() as file, plain_errors():
+                self.original.lazy().sink_ipc(file, compression="lz4")
+                file.seek(0)
+                self.original = pl.scan_ipc(file)
+            self.query = Query(repeatable=True, streams=True, columnar=True)
+        else:
+            self.original = self.collect([self.original.lazy()])[0]
+            self.query = inspect(self.original)
+        self.frame, self.rereads = self.original.lazy().rename(self.names), self.streams
+        vars(self).pop("_once", None)
+        return self
 
     def read(self) -> pl.LazyFrame:
         """The rows with their number in `ROW`. Every call gives a row the same number."""
-        return self.reread() if self.repeats_order else self._once
+        return self.reread() if self.rereads else self._once
 
     def reread(self) -> pl.LazyFrame:
         # Polars buffers a scan that branches share. A different index name keeps them apart.
@@ -137,11 +104,11 @@ class Source:
 
     def batches[T](self, items: Sequence[T], width: int = 3) -> list[Sequence[T]]:
         """Split keys into groups that share a pipeline, in which a row has `width` values a key."""
-        if self.height is not None and not self.streams:
+        if self.height is not None and self.query.paths == 1:
             size = _BATCH // max(self.height * width, 1)
         else:
             # Planning time multiplies with each chained call that branches.
-            pipelines = 2 if "CACHE" in self._plan else MOST_PIPELINES
+            pipelines = 2 if self.query.paths > 2 else MOST_PIPELINES
             size = math.ceil(len(items) / pipelines)
         size = max(size, 1)
         return [items[start : start + size] for start in range(0, len(items), size)]

@@ -10,6 +10,7 @@ from polars_catenc.hashing import u64
 from polars_catenc.plan.cells import CELL, FOLD, SLOT, evaluate
 from polars_catenc.plan.evaluator import Evaluator, Evaluators
 from polars_catenc.plan.keys import Key, fingerprint
+from polars_catenc.plan.outcomes import add
 from polars_catenc.plan.quantiles import quantiles_of
 from polars_catenc.plan.request import Request
 from polars_catenc.plan.source import Source
@@ -19,7 +20,7 @@ from polars_catenc.schemes import InSample
 def measures(request: Request, encoder: Encoder) -> dict[str, pl.Expr]:
     """The aggregations that give an encoder's statistics."""
     outcomes = request.outcomes(encoder)
-    sums = {name: pl.col(name).sum() for outcome in outcomes for name in outcome.statistics}
+    sums = {name: add(name) for outcome in outcomes for name in outcome.statistics}
     return sums | quantiles_of(outcomes) if isinstance(encoder, Quantile) else sums
 
 

@@ -53,7 +53,8 @@ def _describe(
     elif isinstance(dtype, pl.Enum):
         classes = dtype.categories.to_list()
     elif dtype in TEXT:
-        distinct = source.frame.select(source.column(name).cast(pl.String)).drop_nulls().unique()
+        labels = source.settle().frame.select(source.column(name).cast(pl.String))
+        distinct = labels.drop_nulls().unique()
         classes = distinct.head(limit + 1).collect().to_series().sort().to_list()
     else:
         return replace(outcome, positive=True) if dtype == pl.Boolean else outcome

@@ -5,13 +5,16 @@ from functools import cached_property
 
 import polars as pl
 
+from polars_catenc.encoders import Quantile
+from polars_catenc.encoders.base import Encoder
 from polars_catenc.errors import checked
 from polars_catenc.hashing import mix
 from polars_catenc.plan.keys import Key
-from polars_catenc.plan.outcomes import ORIGIN_ROWS, WEIGHT, Outcome, row_weight
+from polars_catenc.plan.outcomes import ORIGIN_ROWS, WEIGHT, Outcome, add, row_weight
 from polars_catenc.plan.request import Request, is_supervised
+from polars_catenc.plan.rereading import TICKET, ticket
 from polars_catenc.plan.source import ROW, Source
-from polars_catenc.schemes import FoldColumn, KFold, PointInTime, Scheme
+from polars_catenc.schemes import FoldColumn, KFold, PointInTime, Scheme, Timeline
 
 Constants = Mapping[str, float | bool | None]
 
@@ -37,11 +40,19 @@ class Training:
 
     def __init__(self, source: Source, request: Request, known: Constants | None = None) -> None:
         self.source, self.request, self.known = source, request, known
+        # Rows that are sorted in memory anyway are read just once.
+        if known is None and any(map(self._sorts, request.encoders.values())):
+            source.rereads = False
         self.bins = {n: v for key in request.slots for n, v in key.bin_constants(source).items()}
         self._origins = {n: v for o in request.targets for n, v in o.origin(source).items()}
         self._whole = {n: v for o in request.targets for n, v in o.constants(source).items()}
         self._whole |= self.bins
         self._for_windows: dict[tuple[tuple[str, ...], str | None], pl.LazyFrame] = {}
+
+    def _sorts(self, encoder: Encoder) -> bool:
+        scheme = self.request.scheme(encoder)
+        stratified = isinstance(scheme, KFold) and scheme.stratify and scheme.group is None
+        return bool(stratified) or isinstance(scheme, Timeline) or isinstance(encoder, Quantile)
 
     @cached_property
     def constants(self) -> list[pl.LazyFrame]:
@@ -79,7 +90,7 @@ class Training:
 
     def rows(self, *, inputs: bool = True, folds: bool = True) -> pl.LazyFrame:
         """A branch of the plan. Unless it is safe to read again, all branches share one reading."""
-        if not self.source.repeats_order:
+        if not self.source.rereads:
             return self._shared if folds else self.prepare(self.source.read(), folds=False)
         return self.prepare(self.source.read(), inputs=inputs, folds=folds)
 
@@ -96,10 +107,9 @@ class Training:
     def for_windows(self, names: tuple[str, ...], fold: str | None) -> pl.LazyFrame:
         """The shared rows, in which each of `names` holds its sum over the row's fold."""
         if (names, fold) not in self._for_windows:
-            sums = pl.col(names).sum()
             # Windows add up narrow counts faster.
             counts = pl.col(outcome.name("rows") for outcome in self._outcomes).cast(pl.UInt32)
-            rows = self._shared.with_columns(counts, sums if fold is None else sums.over(fold))
+            rows = self._shared.with_columns(counts, *[add(name, fold) for name in names])
             self._for_windows[names, fold] = rows.cache()
         return self._for_windows[names, fold]
 
@@ -111,6 +121,8 @@ class Training:
             rows = self.with_constants(rows, list(needed))
         elif needed:
             rows = rows.with_columns(**needed)
+        if self.source.streams:
+            rows = rows.with_columns(ticket(pl.col(ROW)).alias(TICKET))
         if folds and self.partition is not None:
             rows = self._with_folds(rows, self.partition)
         return self.with_inputs(self._with_labels(rows)) if inputs else rows
@@ -144,19 +156,17 @@ class Training:
             )
             fold = checked(mix(ids.digest(self.source)), ids.missing(self.source), message)
             return rows.with_columns(fold.alias(fold_name(0)))
-        position, stratum = pl.col(ROW), self._stratum(scheme)
         if scheme.group is not None:
-            rows = rows.with_columns(group=self._group(scheme.group)).join(
+            return rows.with_columns(group=self._group(scheme.group)).join(
                 self.groups, on="group", how="left", nulls_equal=True, maintain_order="left"
             )
-            position = pl.col("position")
-        elif stratum is not None:
-            # Neighbours in sorted order go to different folds. Null strata keep their row number.
-            rank = stratum.rank("ordinal").cast(pl.UInt64)
-            rows = rows.with_columns(position=pl.coalesce(rank - 1, position))
-            position = pl.col("position")
+        row, seed, stratum = pl.col(ROW), self.request.seed, self._stratum(scheme)
         return rows.with_columns(
-            scheme.fold(position, self.request.seed, repeat).alias(fold_name(repeat))
+            (
+                scheme.fold(row, seed, repeat)
+                if stratum is None
+                else scheme.deal(row, seed, repeat, stratum)
+            ).alias(fold_name(repeat))
             for repeat in range(scheme.repeats)
         )
 
@@ -177,12 +187,21 @@ class Training:
 
     @cached_property
     def groups(self) -> pl.LazyFrame:
-        """Each group's position in sorted order. Hashing would split a few groups unevenly."""
+        """Each group's folds. Hashing would split a few groups unevenly."""
         scheme = self.partition
         assert isinstance(scheme, KFold)
         assert scheme.group is not None
         stratum = self._stratum(scheme)
         strata = {} if stratum is None else {"stratum": stratum}
         groups = self.source.read().group_by(group=self._group(scheme.group)).agg(**strata)
-        groups = groups.sort(*strata, "group").select("group").with_row_index("position")
+        groups = self.dealt(groups, *strata)
         return groups.cache() if self.known is None else self.source.collect([groups])[0].lazy()
+
+    def dealt(self, groups: pl.LazyFrame, *strata: str) -> pl.LazyFrame:
+        scheme, seed = self.partition, self.request.seed
+        assert isinstance(scheme, KFold)
+        folds = {
+            fold_name(repeat): scheme.deal(pl.row_index(), seed, repeat, *map(pl.col, strata))
+            for repeat in range(scheme.repeats)
+        }
+        return groups.sort("group").select("group", **folds)

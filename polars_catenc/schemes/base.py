@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_catenc.errors import CatencError, require_number
 
-_MOST_REPEATS = 100
+MOST_REPEATS = 5
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,10 @@ class Scheme:
 
     def __post_init__(self) -> None:
         require_number("repeats", self.repeats, least=1, whole=True)
-        if self.repeats > _MOST_REPEATS:
+        if self.repeats > MOST_REPEATS:
             raise CatencError(
-                f"repeats is at most {_MOST_REPEATS}, not {self.repeats}: each is a whole encoding."
+                f"repeats is at most {MOST_REPEATS}, not {self.repeats}: the average of many "
+                "splits amounts to leave-one-out, from which a model can read a row's label."
             )
 
     @property
@@ -30,12 +31,8 @@ class Scheme:
         return ()
 
 
-class Partition(Scheme, ABC):
+class Partition(Scheme):
     """A scheme under which all the rows of a fold see the same."""
-
-    @abstractmethod
-    def sees(self, total: pl.Expr, own: pl.Expr) -> pl.Expr:
-        """A statistic as a fold sees it, from its total and the fold's own part."""
 
 
 class Timeline(Scheme, ABC):

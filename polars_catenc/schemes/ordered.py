@@ -15,7 +15,7 @@ class Ordered(Timeline):
     Parameters
     ----------
     repeats
-        Average the values from this many permutations.
+        Average the values from this many permutations, at most 5.
     """
 
     repeats: int = 1  # type: ignore[misc]
@@ -24,11 +24,11 @@ class Ordered(Timeline):
         return scramble(position, "order", seed, repeat)
 
     def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
-        return statistic.cum_sum() - statistic
+        # Subtraction is faster, but a huge label would round the earlier ones away.
+        running = statistic.cum_sum()
+        return running.shift(fill_value=0.0) if degree else running - statistic
 
     def overall_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
-        # Subtracting a huge label's own square would round the others' away. A shift does not,
-        # but it is too slow within levels.
         return statistic.cum_sum().shift(fill_value=0.0)
 
 

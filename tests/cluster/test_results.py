@@ -18,6 +18,7 @@ from polars_catenc.cluster.scheduling import PerWorker
 from polars_catenc.files import text
 from tests import datasets
 from tests.cluster.data import assert_close, read, rows, split
+from tests.core.noise import ORDERS, is_clean, noise
 
 TRAIN, NEW = rows(), rows(500, seed=1).drop("returned", "amount", "grade")
 
@@ -198,3 +199,14 @@ def test_the_positive_label_is_found_among_very_many(client, tmp_path, dtype, po
     options = {"encoders": catenc.Target("x", max_columns=2), "target": "y", "positive": positive}
     fitted = cluster.fit(path, client=client, **options)
     assert_close(fitted.transform(frame), catenc.fit(frame, **options).transform(frame))
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("folds", [5, catenc.KFold(group="place"), None], ids=repr)
+def test_sorted_files_do_not_leak(client, tmp_path, folds, order):
+    paths = [tmp_path / f"{number}.parquet" for number in range(2)]
+    for part, path in zip(noise(20_000, order).iter_slices(10_000), paths, strict=True):
+        part.write_parquet(path)
+    encoder = catenc.MEstimate("k", suffix="_value")
+    cluster.encode(paths, encoder, tmp_path / "out", client=client, target="y", folds=folds)
+    assert is_clean(read(tmp_path / "out")) == (folds is not None)

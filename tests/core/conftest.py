@@ -3,13 +3,13 @@ import itertools
 import polars as pl
 import pytest
 
-from polars_catenc.plan import source
+from polars_catenc.plan import query
 
 
 @pytest.fixture
 def as_file(tmp_path, monkeypatch):
     """Writes a frame and scans it, with the plans that large files get."""
-    monkeypatch.setattr(source, "SMALL_FILE", 0)
+    monkeypatch.setattr(query, "SMALL_FILE", 0)
     names = (tmp_path / f"{number}.parquet" for number in itertools.count())
 
     def scan(frame):

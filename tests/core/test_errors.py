@@ -114,7 +114,7 @@ def test_the_wrong_kind_of_argument_is_named():
         fitted.transform_row(frame.to_pandas().iloc[0])
     with pytest.raises(TypeError, match="call its transform"):
         frame.catenc.target_encode(target="y", fit_on=fitted)
-    with pytest.raises(catenc.CatencError, match="repeats is at most 100"):
+    with pytest.raises(catenc.CatencError, match="repeats is at most 5"):
         catenc.Ordered(repeats=101)
 
 

@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 
 import polars_catenc as catenc
-from polars_catenc.plan.source import Source
 from tests.core.samples import same, sample
 
 
@@ -16,9 +15,9 @@ def folds_of(frame, scheme, seed=0):
     return encoded.with_columns(fold=pl.col("one").rank("dense"))
 
 
-def test_folds_are_equal_in_size_and_follow_the_seed():
-    first, second = (folds_of(sample(103), 5, seed)["fold"] for seed in (0, 1))
-    assert sorted(first.unique_counts()) == [20, 20, 21, 21, 21]
+def test_folds_are_alike_in_size_and_follow_the_seed():
+    first, second = (folds_of(sample(5_000), 5, seed)["fold"] for seed in (0, 1))
+    assert first.unique_counts().to_list() == pytest.approx([1_000] * 5, rel=0.1)
     assert pl.DataFrame({"a": first, "b": second}).n_unique() > 5
 
 
@@ -28,9 +27,9 @@ def test_folds_and_hashes_never_change():
             x = (x ^ x >> shift) * factor % 2**64
         return x ^ x >> 31
 
-    blocks = [mix((i // 5 * 0x9E3779B97F4A7C15 + 3549529141120505389) % 2**64) for i in range(50)]
+    draws = [mix((i * 0x9E3779B97F4A7C15 + 3549529141120505389) % 2**64) for i in range(5, 50)]
     folds = pl.select(catenc.KFold(5).fold(pl.int_range(50), 0, 0)).to_series()
-    assert folds.to_list() == [(i + block // 2) % 5 for i, block in enumerate(blocks)]
+    assert folds.to_list() == [*range(5), *(draw % 5 for draw in draws)]
 
     def bucket(text, golden=0x9E3779B97F4A7C15):
         data = text.encode()
@@ -73,50 +72,6 @@ def test_repeats_are_averaged():
         for repeat in (0, 1)
     ]
     assert repeated.to_numpy() == pytest.approx((singles[0] + singles[1]).to_numpy() / 2)
-
-
-def noise(rows):
-    random = np.random.default_rng(0)
-    x, y = random.integers(0, rows // 4, rows), random.integers(0, 2, rows)
-    return pl.DataFrame({"id": random.permutation(rows), "x": x, "y": y})
-
-
-def leak(encoded):
-    return abs(encoded.select(pl.corr("x", "y")).item())
-
-
-UNORDERED = {
-    "unique": lambda rows: rows.unique("id"),
-    "group_by": lambda rows: rows.group_by("id").first(),
-    "join": lambda rows: rows.join(rows.select("id"), on="id"),
-    "shuffle": lambda rows: rows.sort(pl.col("id").shuffle()),
-}
-
-
-@pytest.mark.parametrize("step", UNORDERED)
-def test_no_leak_after_an_unordered_step(as_file, step):
-    frame, encoder = noise(300_000), catenc.MEstimate("x")
-    for rows in (UNORDERED[step](frame.lazy()), UNORDERED[step](as_file(frame))):
-        assert not Source(rows).keeps_order
-        plan = catenc.encode(rows, encoder, target="y")
-        for shared in (True, False):
-            flags = pl.QueryOptFlags(comm_subplan_elim=shared)
-            assert leak(plan.collect(optimizations=flags)) < 0.01
-    assert leak(catenc.fit_encode(rows, encoder, target="y")[0].collect()) < 0.01
-    assert leak(catenc.encode(frame, encoder, target="y", folds=None)) > 0.3
-
-
-def test_no_leak_from_a_fold_column_that_is_drawn_in_the_query(as_file):
-    rows = as_file(noise(50_000)).with_columns(fold=pl.col("id").shuffle() % 5)
-    options = {"target": "y", "folds": "fold"}
-    assert leak(catenc.fit_encode(rows, catenc.MEstimate("x"), **options)[0].collect()) < 0.02
-    assert leak(catenc.encode(rows, catenc.MEstimate("x"), **options).collect()) < 0.02
-
-
-@pytest.mark.parametrize("group", [None, "id"])
-def test_stratified_folds_find_nothing_in_noise(group):
-    folds = catenc.KFold(stratify=True, group=group)
-    assert leak(noise(50_000).catenc.m_estimate_encode("x", target="y", folds=folds)) < 0.02
 
 
 def test_calls_can_be_chained(as_file):

@@ -46,8 +46,7 @@ def test_long_ids_stay_apart_or_are_refused():
     fitted = catenc.fit(frame, MEAN, target="y")
     assert fitted.transform(frame)["x"].to_list() == [0, 1]
     assert [fitted.transform_row(row)["x"] for row in frame.to_dicts()] == [0, 1]
-    with pytest.raises(catenc.DataError, match="'x' has numbers too long"):
-        catenc.fit(frame.cast({"x": pl.Decimal(38, 2)}), MEAN, target="y")
+    assert fitted.transform(frame.cast({"x": pl.Decimal(38, 2)}))["x"].to_list() == [0, 1]
     with pytest.raises(catenc.DataError, match="'x' has numbers too long"):
         labelled([2**60, 2**60 + 1]).catenc.count_encode("x", max_unique=10)
 

@@ -24,15 +24,17 @@ PREDICTORS = [
 
 
 def expected_failures(estimator):
+    failures = {}
     if isinstance(estimator, CatEncoder):
-        return {
-            "check_sample_weight_equivalence_on_dense_data": "Learned smoothing counts rows, so "
-            "that scaling the weights changes nothing. A row twice is then more than weight 2."
-        }
-    if isinstance(estimator, TargetEncoder | BayesianTargetEncoder):
+        failures["check_sample_weight_equivalence_on_dense_data"] = (
+            "Learned smoothing counts rows, so that scaling the weights changes nothing. "
+            "A row twice is then more than weight 2."
+        )
+    if isinstance(estimator, CatEncoder | TargetEncoder | BayesianTargetEncoder):
         reason = "fit_transform cross-fits, so it differs from fit().transform() on purpose."
-        return {"check_transformer_general": reason, "check_transformer_data_not_an_array": reason}
-    return {}
+        failures["check_transformer_general"] = reason
+        failures["check_transformer_data_not_an_array"] = reason
+    return failures
 
 
 @estimator_checks.parametrize_with_checks(

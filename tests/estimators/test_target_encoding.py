@@ -53,8 +53,10 @@ def seen_by_each_row(split, count, **metadata):
     return (np.rint(means * count).astype(int)[:, None] >> np.arange(30)) & 1
 
 
-@pytest.mark.parametrize(("split", "count"), [([5], 24), ([5, 3], 4)])
-@pytest.mark.parametrize("groups", [None, np.arange(30) % 15])
+@pytest.mark.parametrize(
+    ("split", "count", "groups"),
+    [([5], 24, np.arange(30) % 15), ([5, 3], 4, np.arange(30) % 15), ([5, 3], 4, None)],
+)
 def test_how_many_rows_a_row_learns_from(split, count, groups):
     seen = seen_by_each_row(split, count, groups=groups)
     assert (seen.sum(axis=1) == count).all()

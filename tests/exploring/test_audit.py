@@ -157,3 +157,27 @@ def test_many_small_classes_raise_no_false_alarm():
 
     assert not leaks()
     assert leaks(folds=None)
+
+
+def dealt_in_turn(rows, place):
+    rows = rows.with_columns(fold=place % 5)
+    return rows.catenc.m_estimate_encode("x", target="y", folds="fold").select("x")
+
+
+def test_it_catches_a_leak_through_the_order_of_rows():
+    frame = data(1_000, rows=10_000)
+    for rows in (frame, frame.sort("y", "x")):
+        found = rows.catenc.audit(lambda r: dealt_in_turn(r, pl.row_index()), target="y", flips=5)
+        assert "when rows are sorted by" in found.table["random_target"].item()
+    stratified = lambda rows: dealt_in_turn(rows, y.rank("ordinal"))  # noqa: E731
+    assert frame.catenc.audit(stratified, target="y", flips=5).leaks
+    ours = lambda rows: rows.catenc.m_estimate_encode("x", target="y")  # noqa: E731
+    assert not frame.sort("y", "x").catenc.audit(ours, target="y", flips=5).leaks
+
+
+def test_a_mean_of_the_rows_above_leaks_only_if_they_are_sorted_by_label():
+    def encode(rows):
+        return rows.select(x=(y.cum_sum() / y.cum_count()).shift().over("x"))
+
+    assert not data(30).catenc.audit(encode, target="y").leaks
+    assert data(30).sort("y").catenc.audit(encode, target="y").leaks

@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import polars_catenc as catenc
 from polars_catenc import files
-from polars_catenc.plan import source
+from polars_catenc.plan import query
 
 FRAME = pl.DataFrame({"*": ["007", "7", None], "^a.*$": [1.5, None, 2.0], "n": [1, 2, 3]})
 
@@ -86,8 +86,8 @@ def test_dates_in_ndjson_are_read_as_in_training(tmp_path, value):
 
 
 def test_large_files_are_read_twice_and_not_held(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "SMALL_FILE", 0)
+    monkeypatch.setattr(query, "SMALL_FILE", 0)
     (tmp_path / "a.csv").write_text("a;b;c;d\nx;1,5;yes;2024-01-31 10:00\n\ny;2;No;\n")
     (tmp_path / "b.csv").write_text("a,b,c,d\nx,1.5,yes,\nTotal,1.5,,\n")
-    assert source.Source(catenc.scan(tmp_path, skip_footer=0)).repeats_order
-    assert source.Source(catenc.scan(tmp_path / "b.csv", skip_footer=1)).repeats_order
+    assert query.inspect(catenc.scan(tmp_path, skip_footer=0)).repeatable
+    assert query.inspect(catenc.scan(tmp_path / "b.csv", skip_footer=1)).repeatable
