@@ -1,66 +1,40 @@
 """Leak-free categorical encoders as Polars lazy plans. Importing this registers `.catenc`."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-from polars_catenc import namespace as namespace
-from polars_catenc.api import encode, fit, fit_encode
-from polars_catenc.auto import Share as Share  # a saved Auto may hold it
-from polars_catenc.encoders import (
-    GLMM,
-    WOE,
-    BackwardDifference,
-    Bayesian,
-    Binary,
-    BinnedTarget,
-    BinnedWOE,
-    CatBoost,
-    Centred,
-    Count,
-    Frequency,
-    Hash,
-    Helmert,
-    JamesStein,
-    LeaveOneOut,
-    MEstimate,
-    OneHot,
-    Ordinal,
-    Polynomial,
-    Quantile,
-    Sigmoid,
-    Sum,
-    Target,
-)
-from polars_catenc.encoders.base import Encoder
+# ruff: noqa: F403, F405
+from polars_catenc import namespace
+from polars_catenc.api import encode, fit, fit_encode, load
+from polars_catenc.auto import Auto, Share
+from polars_catenc.encoders import *
 from polars_catenc.errors import CatencError, DataError, FormatError, SchemaError
-from polars_catenc.fitted.encoder import FittedEncoder, load
-from polars_catenc.schemes import KFold, Ordered, PointInTime
+from polars_catenc.fitted import FittedEncoder
+from polars_catenc.schemes import KFold, Ordered, PointInTime, Splits
+from polars_catenc.shortcuts import *
+lazy from polars_catenc.benchmarking import benchmark as benchmark
+lazy from polars_catenc.binning import Binning as Binning
+lazy from polars_catenc.binning import Bins as Bins
+lazy from polars_catenc.binning import bin_levels as bin_levels
+lazy from polars_catenc.binning import load_bins as load_bins
+lazy from polars_catenc.binning import optimal_bins as optimal_bins
+lazy from polars_catenc.exploring import audit as audit
+lazy from polars_catenc.exploring import describe as describe
+lazy from polars_catenc.exploring import plot_levels as plot_levels
+lazy from polars_catenc.files import scan as scan
+lazy from polars_catenc.imputation import FittedImputer as FittedImputer
+lazy from polars_catenc.imputation import fit_imputer as fit_imputer
+lazy from polars_catenc.imputation import impute as impute
+lazy from polars_catenc.imputation import load_imputer as load_imputer
 
-if TYPE_CHECKING:
-    from polars_catenc import cluster as cluster
-    from polars_catenc import estimators as estimators
-    from polars_catenc import synthetic as synthetic
-    from polars_catenc.auto import Auto as Auto
-    from polars_catenc.benchmarking import benchmark as benchmark
-    from polars_catenc.binning import Binning as Binning
-    from polars_catenc.binning import Bins as Bins
-    from polars_catenc.binning import bin_levels as bin_levels
-    from polars_catenc.binning import load_bins as load_bins
-    from polars_catenc.binning import optimal_bins as optimal_bins
-    from polars_catenc.exploring import audit as audit
-    from polars_catenc.exploring import describe as describe
-    from polars_catenc.exploring import plot_levels as plot_levels
-    from polars_catenc.files import scan as scan
-    from polars_catenc.imputation import FittedImputer as FittedImputer
-    from polars_catenc.imputation import fit_imputer as fit_imputer
-    from polars_catenc.imputation import impute as impute
-    from polars_catenc.imputation import load_imputer as load_imputer
+# These need NumPy and more.
+lazy from . import cluster as cluster
+lazy from . import estimators as estimators
+lazy from . import synthetic as synthetic
 
 __version__ = "0.1.0"
 
 __all__ = [
     "GLMM",
     "WOE",
+    "Auto",
     "BackwardDifference",
     "Bayesian",
     "Binary",
@@ -88,43 +62,33 @@ __all__ = [
     "Polynomial",
     "Quantile",
     "SchemaError",
+    "Share",
     "Sigmoid",
+    "Splits",
     "Sum",
     "Target",
+    "auto_encode",
+    "bayesian_encode",
+    "binary_encode",
+    "binned_target_encode",
+    "binned_woe_encode",
+    "catboost_encode",
+    "contrast_encode",
+    "count_encode",
     "encode",
     "fit",
     "fit_encode",
+    "frequency_encode",
+    "glmm_encode",
+    "hash_encode",
+    "james_stein_encode",
+    "leave_one_out_encode",
     "load",
+    "m_estimate_encode",
+    "one_hot_encode",
+    "ordinal_encode",
+    "quantile_encode",
+    "register",
+    "target_encode",
+    "woe_encode",
 ]
-
-# These need NumPy and more, so they load on first use.
-_SUBMODULES = ("cluster", "estimators", "synthetic")
-_MODULES = {
-    "Auto": "auto",
-    "Binning": "binning",
-    "Bins": "binning",
-    "FittedImputer": "imputation",
-    "fit_imputer": "imputation",
-    "load_bins": "binning",
-    "load_imputer": "imputation",
-    "audit": "exploring",
-    "benchmark": "benchmarking",
-    "bin_levels": "binning",
-    "describe": "exploring",
-    "impute": "imputation",
-    "optimal_bins": "binning",
-    "plot_levels": "exploring",
-    "scan": "files",
-}
-
-
-def __dir__() -> list[str]:
-    return [*__all__, *_MODULES, *_SUBMODULES]
-
-
-def __getattr__(name: str) -> object:
-    if name in _SUBMODULES:
-        return import_module(f"{__name__}.{name}")
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

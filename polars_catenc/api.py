@@ -5,14 +5,17 @@ from typing import Any
 
 import polars as pl
 
+from polars_catenc import engine, storage
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.fitted import fitting
-from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.plan.build import Builder
-from polars_catenc.plan.request import Folds, Options, Targets, resolve
-from polars_catenc.plan.source import Frame, Source
-from polars_catenc.plan.training import Training
-from polars_catenc.schemes import PointInTime
+from polars_catenc.errors import CatencError
+from polars_catenc.fitted import FittedEncoder
+from polars_catenc.fitted.saving import unpack
+from polars_catenc.schemes import Folds
+from polars_catenc.sources import AnyFrame, Frame, Source
+lazy from polars_catenc.binning.binning import unpack as unpack_bins
+lazy from polars_catenc.imputation.fitted import unpack as unpack_imputer
+
+type Targets = str | pl.Expr | Sequence[str | pl.Expr] | None
 
 
 def encode(
@@ -22,29 +25,30 @@ def encode(
     target: Targets = None,
     folds: Folds = ...,
     seed: int = 0,
-    weight: str | None = None,
+    weight: str | pl.Expr | None = None,
     positive: Any = None,
     classes: Sequence[Any] | None = None,
-    fit_on: pl.DataFrame | pl.LazyFrame | None = None,
+    fit_on: AnyFrame | None = None,
 ) -> Frame:
     """Encode training rows out of fold, or new rows from the statistics of `fit_on`.
 
     A LazyFrame gives one native plan and nothing runs, except for one query that finds the
     classes of a text target or the levels of a coding, where no Enum or argument lists them.
+    `Auto` and scikit-learn's splitters read the rows at the call too.
 
     Parameters
     ----------
     target
-        A column or a list of them. A number or Boolean gives its mean, and text one column for
-        each class, or just for the last if there are two. Null and NaN labels are left out.
+        A column, an expression or a list of them. A number or Boolean gives its mean, and text one
+        column for each class, or just for the last of two. Null and NaN labels are left out.
     folds
         A number of folds, the name of a column of fold ids, a `KFold`, `Ordered` or
-        `PointInTime`, or None for the classic form, which leaks. By default `KFold(5)`, and
-        `Ordered()` for CatBoost.
+        `PointInTime`, a scikit-learn splitter or its splits, or None for the classic form, which
+        leaks. By default `KFold(5)`, and `Ordered()` for CatBoost.
     seed
         Fixes the folds, permutations and draws, on any machine.
     weight
-        A column of row weights.
+        A column or an expression of row weights.
     positive
         The label that counts as 1. All others count as 0.
     classes
@@ -69,18 +73,17 @@ def encode(
     │ 1.0  ┆ 1   ┆ 1    ┆ 2      │
     └──────┴─────┴──────┴────────┘
     """
-    options, source = Options(target, folds, seed, weight, positive, classes), Source(frame)
-    if fit_on is None:
-        return source.like(
-            frame, Builder(Training(source, resolve(source, encoders, options))).plan()
-        )
     if isinstance(fit_on, FittedEncoder):
         raise TypeError("fit_on takes the training rows. For a fitted encoder, call its transform.")
-    past = source if fit_on is frame else Source(fit_on)
-    request = resolve(past, encoders, options, serving=True)
-    if isinstance(frame, pl.DataFrame) and not isinstance(folds, PointInTime):
-        return fitting.fit(past, request).transform(frame)
-    return source.like(frame, Builder(Training(past, request), new=source).plan())
+    training = frame if fit_on is None else fit_on
+    past, options = _arguments(training, target, folds, seed, weight, positive, classes)
+    request = engine.resolve(past, encoders, options, serving=fit_on is not None)
+    if fit_on is None:
+        return past.like(frame, engine.encode(past, request, now=past.eager))
+    source = past.alongside(frame, fit_on)
+    if source.eager and not request.in_time:
+        return source.like(frame, engine.transform(engine.fit(past, request), source))
+    return source.like(frame, engine.encode_new(source, past, request))
 
 
 def fit_encode(
@@ -90,7 +93,7 @@ def fit_encode(
     target: Targets = None,
     folds: Folds = ...,
     seed: int = 0,
-    weight: str | None = None,
+    weight: str | pl.Expr | None = None,
     positive: Any = None,
     classes: Sequence[Any] | None = None,
 ) -> tuple[Frame, FittedEncoder]:
@@ -100,19 +103,19 @@ def fit_encode(
     error if a file has changed by then. A query that might not give the same rows again is
     evaluated now, into a temporary file if it reads large ones. The arguments are `encode`'s.
     """
-    options, source = Options(target, folds, seed, weight, positive, classes), Source(frame)
-    rows, fitted = fitting.fit_encode(source, resolve(source, encoders, options))
-    return source.like(frame, rows), fitted
+    source, options = _arguments(frame, target, folds, seed, weight, positive, classes)
+    rows, state = engine.fit_encode(source, engine.resolve(source, encoders, options))
+    return source.like(frame, rows), FittedEncoder(state)
 
 
 def fit(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: AnyFrame,
     encoders: Encoder | Iterable[Encoder],
     *,
     target: Targets = None,
     folds: Folds = ...,
     seed: int = 0,
-    weight: str | None = None,
+    weight: str | pl.Expr | None = None,
     positive: Any = None,
     classes: Sequence[Any] | None = None,
 ) -> FittedEncoder:
@@ -121,5 +124,38 @@ def fit(
     The arguments are those of `encode`. Of `folds`, only a half-life changes the values: the
     weights then decay to the last time in `frame`.
     """
-    options, source = Options(target, folds, seed, weight, positive, classes), Source(frame)
-    return fitting.fit(source, resolve(source, encoders, options, serving=True))
+    source, options = _arguments(frame, target, folds, seed, weight, positive, classes)
+    fitted = FittedEncoder(
+        engine.fit(source, engine.resolve(source, encoders, options, serving=True))
+    )
+    fitted.output_columns(source.passed)
+    return fitted
+
+
+def load(path: storage.PathLike) -> Any:
+    """Open a saved `FittedEncoder`, `Binning` or `FittedImputer`. Nothing is unpickled or run."""
+    kinds: dict[str, storage.Unpack[Any]] = {
+        "encoder": lambda *saved: FittedEncoder(unpack(*saved)),
+        "bins": lambda *saved: unpack_bins(*saved),
+        "imputer": lambda *saved: unpack_imputer(*saved),
+    }
+    return storage.read(path, kinds)
+
+
+def _arguments(
+    frame: AnyFrame, target: Any, folds: Folds, seed: int, weight: Any, positive: Any, classes: Any
+) -> tuple[Source, engine.Options]:
+    """A target or weight that is an expression becomes a column, which the output leaves out."""
+    source = Source(frame)
+    listed = list(target) if isinstance(target, list | tuple) else [target] * (target is not None)
+    read = [name for x in listed if isinstance(x, pl.Expr) for name in x.meta.root_names()]
+    names = []
+    for given in [*listed, weight]:
+        if hasattr(given, "dtype") and not isinstance(given, str):
+            raise CatencError(
+                "target and weight are names of columns or expressions, not their values. "
+                "Add those with with_columns first."
+            )
+        names.append(source.derive(given) if isinstance(given, pl.Expr) else given)
+    *targets, weight = names
+    return source, engine.Options(targets, folds, seed, weight, positive, classes, tuple(read))

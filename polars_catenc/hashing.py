@@ -1,5 +1,7 @@
 """Hashes that are the same on every machine and Polars version, as streaming expressions."""
 
+lazy from hashlib import blake2b
+
 import polars as pl
 
 GOLDEN = 0x9E3779B97F4A7C15
@@ -21,8 +23,6 @@ def mix(x: pl.Expr) -> pl.Expr:
 
 def salt(*parts: object) -> pl.Expr:
     """A constant that names one random stream, such as (seed, repeat)."""
-    from hashlib import blake2b
-
     digest = blake2b("\0".join(map(str, parts)).encode(), digest_size=8).digest()
     return u64(int.from_bytes(digest))
 

@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ _MANIFEST = "manifest.json"
 
 PathLike = str | os.PathLike[str]
 Tables = Mapping[str, pl.DataFrame]
+type Unpack[T] = Callable[[dict[str, Any], Tables], T]
 
 
 @contextmanager
@@ -51,19 +52,19 @@ def write(path: PathLike, kind: str, content: Mapping[str, Any], tables: Tables)
             archive.writestr(f"{name}.parquet", buffer.getvalue())
 
 
-def read[T](path: PathLike, kind: str, build: Callable[[dict[str, Any], Tables], T]) -> T:
-    """Open a file of `kind`, and `build` its object from the content and tables."""
+def read[T](path: PathLike, kinds: Mapping[str, Unpack[T]]) -> T:
+    """Open a file of one of the `kinds`, and make its object from the content and tables."""
     data = Path(path).expanduser().read_bytes()
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             manifest = json.loads(archive.read(_MANIFEST))
-            _check(manifest, kind, path)
+            _check(manifest, kinds, path)
             tables = {
                 name.removesuffix(".parquet"): pl.read_parquet(archive.read(name))
                 for name in archive.namelist()
                 if name != _MANIFEST
             }
-        return build(manifest["content"], tables)
+        return kinds[manifest["kind"]](manifest["content"], tables)
     except FormatError, MemoryError:
         raise
     except (Exception, pl.exceptions.PanicException) as error:  # Damage can show in any way.
@@ -73,7 +74,7 @@ def read[T](path: PathLike, kind: str, build: Callable[[dict[str, Any], Tables],
         ) from error
 
 
-def _check(manifest: dict[str, Any], kind: str, path: PathLike) -> None:
+def _check(manifest: dict[str, Any], kinds: Collection[str], path: PathLike) -> None:
     if manifest["format"] != _FORMAT:
         raise FormatError(f"{path} is not a polars_catenc file.")
     if manifest["version"] > FORMAT_VERSION:
@@ -81,8 +82,10 @@ def _check(manifest: dict[str, Any], kind: str, path: PathLike) -> None:
             f"{path} has format version {manifest['version']}, which is newer than this "
             f"release reads ({FORMAT_VERSION}). Upgrade polars_catenc."
         )
-    if manifest["kind"] != kind:
-        raise FormatError(f"{path} holds a saved {manifest['kind']}, not a saved {kind}.")
+    if manifest["kind"] not in kinds:
+        raise FormatError(
+            f"{path} holds a saved {manifest['kind']}, not a saved {' or '.join(kinds)}."
+        )
 
 
 def _plain(value: Any) -> Any:

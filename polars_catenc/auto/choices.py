@@ -1,5 +1,6 @@
 """Which encoders each column and combination gets."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from itertools import islice, starmap
 from typing import NamedTuple
@@ -11,8 +12,8 @@ from polars_catenc.auto.share import Share
 from polars_catenc.auto.trials import Trial, counts_tell
 from polars_catenc.encoders import Centred, Count, OneHot
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.plan.request import Options, Request, resolve
-from polars_catenc.plan.source import Source
+from polars_catenc.engine import Options, Request, resolve
+from polars_catenc.sources import Source
 
 # Out of fold, each of a few large levels has a value for every fold, and a model fits that noise.
 _FEW_LEVELS = 10
@@ -38,7 +39,9 @@ def choices(auto: Auto, source: Source, options: Options) -> list[Choice]:
     """The columns, the combinations that are kept, and then the others that were tried."""
     shared = {field.name: getattr(auto, field.name) for field in fields(Encoder)[1:]}
     request = resolve(source, _Probe(auto.columns, **shared), options, serving=True)
-    sample = Sample(source, request, auto.sample, _other_numbers(source, request))
+    sample = Sample(
+        source, request, auto.sample, _other_numbers(source, request, options.label_columns)
+    )
     search = Search(sample, [feature.key.columns for feature in request.features])
     verdicts = search.interactions(auto.budget, auto.max_interactions)
     kept = [(trial, "many or rare levels") for trial in search.given]
@@ -70,10 +73,8 @@ def choices(auto: Auto, source: Source, options: Options) -> list[Choice]:
     return [*starmap(choice, kept), *rejected]
 
 
-def _other_numbers(source: Source, request: Request) -> list[str]:
+def _other_numbers(source: Source, request: Request, labels: Sequence[str]) -> list[str]:
     """The model will have these too, so a combination that only stands in for them is no gain."""
-    taken = {request.weight, *(outcome.column for outcome in request.targets)}
-    taken |= {name for key in request.slots for name in key.columns}
-    taken |= {*(request.folds.columns if request.folds else ())}
+    taken = {*request.read_columns, *labels}
     numbers = (n for n, dtype in source.schema.items() if dtype.is_numeric() and n not in taken)
     return list(islice(numbers, _MOST_NUMBERS))

@@ -1,16 +1,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from polars_catenc.encoders.base import Encoder
+from polars_catenc.encoders.registry import register
+from polars_catenc.engine import Chooser, Options
 from polars_catenc.errors import CatencError, require_number
-from polars_catenc.plan.request import Chooser, Folds, Options, Targets
-from polars_catenc.plan.source import Source
+from polars_catenc.schemes import Folds
+from polars_catenc.sources import Source
 
-if TYPE_CHECKING:
-    from polars_catenc.auto.choices import Choice
+# Loading a saved encoder imports this module, and needs neither NumPy nor LightGBM.
+lazy from polars_catenc.auto.choices import Choice, choices
 
 _TABLE: dict[str, Any] = {
     "feature": pl.String,
@@ -22,6 +24,7 @@ _TABLE: dict[str, Any] = {
 }
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Auto(Chooser):
     """Choose each column's encoding, and the pairs and triples of columns worth encoding too.
@@ -67,7 +70,7 @@ class Auto(Chooser):
         self,
         frame: pl.DataFrame | pl.LazyFrame,
         *,
-        target: Targets,
+        target: str | Sequence[str],
         folds: Folds = ...,
         seed: int = 0,
         weight: str | None = None,
@@ -89,9 +92,6 @@ class Auto(Chooser):
         return pl.DataFrame(rows, _TABLE, orient="row")
 
     def _choices(self, source: Source, options: Options) -> list[Choice]:
-        # Loading a saved encoder imports this package, and needs neither NumPy nor LightGBM.
-        from polars_catenc.auto.choices import choices
-
         if not options.target:
             raise CatencError("Auto needs a target. Name its column with target=.")
         return choices(self, source, options)

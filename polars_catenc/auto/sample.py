@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from polars_catenc.api import encode
 from polars_catenc.encoders.base import Formula
+from polars_catenc.engine import WEIGHT, Request, TrainingRows
 from polars_catenc.hashing import scramble
-from polars_catenc.plan.keys import Key
-from polars_catenc.plan.outcomes import WEIGHT, Outcome
-from polars_catenc.plan.request import Request
-from polars_catenc.plan.source import ROW, Source
-from polars_catenc.plan.training import Training
+from polars_catenc.keys import Key
 from polars_catenc.schemes import KFold
+from polars_catenc.sources import ROW, Source
+from polars_catenc.statistics import Outcome
 
 Array = NDArray[np.float64]
 Combination = tuple[str, ...]
@@ -62,8 +61,8 @@ class Sample:
         parts = Key.of(list(self._names), source.schema, max_unique).parts(source)
         labels = [outcome.name("label") for outcome in request.targets]
         rows = (
-            Training(source, request)
-            .rows(folds=False)
+            TrainingRows(source, replace(request, serving=True))
+            .labelled()
             .filter(pl.any_horizontal(pl.col(o.name("rows")) > 0 for o in request.targets))
             .select(
                 *map(pl.Expr.alias, parts, self._names.values()),
@@ -75,7 +74,7 @@ class Sample:
         if not source.ordered:
             rows = rows.sort(pl.all())
         rows = rows.with_row_index(ROW).bottom_k(size, by=self._shuffled(pl.col(ROW))).drop(ROW)
-        return source.collect([rows])[0].sort(pl.all())
+        return source.collect(rows).sort(pl.all())
 
     def level_sizes(self, combination: Combination) -> pl.Series:
         return self._rows.group_by(self._names[name] for name in combination).len()["len"]

@@ -1,14 +1,11 @@
 """Each encoder's test scores as dots, with a panel for each dataset."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
+lazy import altair as alt
 
 from polars_catenc.benchmarking.tidy import NOISE
-
-if TYPE_CHECKING:
-    import altair as alt
+from polars_catenc.errors import require_extra
 
 COLOURS = {"double": "#0072b2", "single": "#e69f00", "none": "#8c959f"}
 
@@ -23,13 +20,7 @@ def span(scored: pl.DataFrame) -> tuple[float, float]:
 
 
 def chart(scores: pl.DataFrame) -> alt.VConcatChart:
-    try:
-        import altair as alt
-    except ImportError as error:
-        raise ImportError(
-            "The plot needs Altair. Install the extra: pip install 'polars-catenc[plot]'."
-        ) from error
-
+    require_extra("altair", "plot")
     panels = []
     for rows in scores.drop_nulls("score").partition_by("dataset"):
         low, high = span(rows)

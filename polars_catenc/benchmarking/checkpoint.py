@@ -33,7 +33,7 @@ class Checkpoint:
         """A damaged file is worked out again. Skips are not kept, so that limits can be raised."""
         path = self._path(cell)
         with suppress(FileNotFoundError, FormatError):
-            return storage.read(path, _KIND, lambda content, _: Scores(**content))
+            return storage.read(path, {_KIND: lambda content, _: Scores(**content)})
         outcome = cell.run()
         if isinstance(outcome, Scores):
             storage.write(path, _KIND, asdict(outcome), {})

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import polars_catenc
 from polars_catenc.benchmarking.dataset import Dataset
 from polars_catenc.benchmarking.splits import Validation
 from polars_catenc.encoders import Ordinal, Sigmoid, Target
-from polars_catenc.encoders.base import Coding, Encoder, Formula
+from polars_catenc.encoders.base import Coding, Encoder
+from polars_catenc.encoders.registry import find_encoder
+from polars_catenc.engine import as_encoders
 from polars_catenc.errors import CatencError, SchemaError
-from polars_catenc.plan.request import as_encoders, select_columns
+from polars_catenc.keys import select_columns
 
 Entry = str | Encoder | type[Encoder]
 Entries = Entry | Iterable[Entry] | Mapping[str, Entry | Iterable[Encoder]] | None
@@ -37,10 +38,7 @@ class Contestant:
 
     def leaks(self, validation: Validation) -> bool:
         """Whether it is the classic form of an encoder that reads the target."""
-        return validation != "double" and not all(
-            isinstance(e, Coding) or (isinstance(e, Formula) and not e.supervised)
-            for e in self.encoders
-        )
+        return validation != "double" and any(encoder.supervised for encoder in self.encoders)
 
     def on(self, data: Dataset) -> Contestant:
         """With each encoder's columns spelled out."""
@@ -95,10 +93,7 @@ def _name(entry: object) -> str:
 
 
 def _known(name: str) -> str:
-    for known in NAMES:
-        if known.lower() == name.lower().replace("_", "").replace("-", ""):
-            return known
-    raise CatencError(f"There is no encoder {name!r}. Choose from: {', '.join(NAMES)}.")
+    return NATIVE if name.lower() == NATIVE.lower() else find_encoder(name, NATIVE).__name__
 
 
 def _contestant(entry: Any, published: bool) -> Contestant:
@@ -111,4 +106,4 @@ def _contestant(entry: Any, published: bool) -> Contestant:
         return Contestant((Ordinal(),), native=True)
     if published and name == "Target":
         return Contestant((Target(smoothing=Sigmoid(1, 1)),))
-    return Contestant((getattr(polars_catenc, name)(),))
+    return Contestant((find_encoder(name)(),))

@@ -10,13 +10,11 @@ import polars as pl
 
 from polars_catenc.benchmarking import splits
 from polars_catenc.benchmarking.splits import FOLDS, Fit, Floats, Integers, Splits, Validation
-from polars_catenc.encoders import MEstimate
-from polars_catenc.encoders.base import Columns
+from polars_catenc.engine import Options
 from polars_catenc.errors import CatencError, DataError, SchemaError, require_columns
-from polars_catenc.plan.keys import TEXT, Key, canonical
-from polars_catenc.plan.request import Options, select_columns
-from polars_catenc.plan.source import Source
-from polars_catenc.plan.targets import resolve_targets
+from polars_catenc.keys import TEXT, Columns, Key, canonical, select_columns
+from polars_catenc.sources import Source
+from polars_catenc.statistics import describe_target
 
 Task = Literal["binary", "multiclass", "regression"]
 
@@ -115,7 +113,7 @@ def prepare(
         raise CatencError("Give only one of time=, group= and protocol='published'.")
     columns = select_columns(roles.columns, source.schema, set(roles.reserved))
 
-    rows = source.collect([frame.lazy()])[0]
+    rows = source.collect(frame.lazy())
     task, y = _labels(Source(rows), roles)
     rows = rows.with_columns(y.alias(roles.target)).filter(y.is_not_null())
     y = y.drop_nulls()
@@ -149,13 +147,11 @@ def _is_number(dtype: pl.DataType) -> bool:
 
 
 def _labels(source: Source, roles: Roles) -> tuple[Task, pl.Series]:
-    (outcome,) = resolve_targets(
-        source, [roles.target], [MEstimate()], roles.positive, roles.classes, False
-    )
-    y = source.collect([source.frame.select(y=outcome.label(source))])[0].to_series()
+    outcome = describe_target(source, roles.target, roles.positive, roles.classes)
+    if (check := outcome.check_positive(source)) is not None:
+        source.collect(source.frame.select(check))
+    y = source.collect(source.frame.select(y=outcome.label(source))).to_series()
     if outcome.positive is not None:
-        if roles.positive is not None and not (y == outcome.positive).any():
-            raise DataError(f"The target {roles.target!r} is never {roles.positive!r}.")
         return "binary", (y == outcome.positive).cast(pl.Int64)
     levels = y.drop_nulls().n_unique()
     if outcome.kind == "numeric" and levels != 2:

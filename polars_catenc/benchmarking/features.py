@@ -12,11 +12,10 @@ from polars_catenc.benchmarking.contestants import Contestant
 from polars_catenc.benchmarking.dataset import Dataset
 from polars_catenc.benchmarking.shared import Columns, SharedPlan, is_shareable
 from polars_catenc.benchmarking.splits import FOLDS, REPEATS, Fit, Integers, Validation
-from polars_catenc.encoders import Quantile
 from polars_catenc.encoders.base import Coding, Encoder, Formula
+from polars_catenc.engine import Chooser
 from polars_catenc.errors import CatencError
-from polars_catenc.plan.request import Chooser, is_supervised
-from polars_catenc.plan.source import Source
+from polars_catenc.sources import Source
 
 _SUFFIX = " (encoded)"
 
@@ -94,7 +93,7 @@ def _builder(data: Dataset, fits: Sequence[Fit], encoder: Encoder) -> Builder:
 
 
 def _check_task(encoder: Encoder, data: Dataset) -> None:
-    if isinstance(encoder, Quantile) and data.task != "regression":
+    if not encoder.adds_up and data.task != "regression":
         raise CatencError("It needs a regression target.")
     if isinstance(encoder, Formula) and encoder.domain == "binary" and data.task == "regression":
         raise CatencError("It needs a binary or multiclass target.")
@@ -108,7 +107,9 @@ class RefittedPlan:
     def __init__(self, data: Dataset, fits: Sequence[Fit], encoder: Encoder) -> None:
         self.data, self.fits, self.suffix = data, fits, encoder.suffix or ""
         self.encoder = replace(encoder, suffix=self.suffix + _SUFFIX)
-        self.options: dict[str, Any] = data.options._asdict()
+        self.options: dict[str, Any] = {
+            n: getattr(data.options, n) for n in ("target", "seed", "positive", "classes")
+        }
         fitted = api.fit(data.frame.head(data.splits.training), self.encoder, **self.options)
         self.width = len(fitted.output_columns(data.frame.columns)) - data.frame.width
 
@@ -117,7 +118,7 @@ class RefittedPlan:
         for number, fit in enumerate(self.fits):
             if fit.inner is not None and not isinstance(self.encoder, Coding):
                 plan = self._crossed(fit.rows, fit.inner)
-            elif is_supervised(self.encoder):
+            elif self.encoder.supervised:
                 plan = self._classic(fit.rows)
             else:
                 plan = self._encode(self.data.frame, fit_on=self._rows(fit.rows))

@@ -15,8 +15,8 @@ from polars_catenc.benchmarking.models import PUBLISHED, Boosting, Estimator, Mo
 from polars_catenc.benchmarking.result import BenchmarkResult
 from polars_catenc.benchmarking.scores import Scores
 from polars_catenc.benchmarking.splits import Validation
-from polars_catenc.encoders.base import Columns
 from polars_catenc.errors import CatencError, require_choice, require_number
+from polars_catenc.keys import Columns
 from polars_catenc.storage import PathLike
 
 type ByDataset[T] = T | Mapping[str, T]

@@ -1,8 +1,8 @@
 """Every fit of a formula from one aggregation for each column.
 
 Double validation fits an encoder 75 times: 5 model folds × 3 repeats × 5 inner folds. Call each
-fit a view. One `group_by` adds up the rows that each view holds out, and a view sees its model
-fold's total less that. The table of levels × views is dense, so that every look-up is a gather.
+fit a view. One `group_by` adds up the rows that each view holds out, which are the engine's
+cells. The table of levels × views is dense, so that every look-up is a gather.
 """
 
 from collections.abc import Sequence
@@ -12,16 +12,22 @@ import polars as pl
 
 from polars_catenc.benchmarking.dataset import Dataset
 from polars_catenc.benchmarking.splits import FOLDS, REPEATS, Fit
-from polars_catenc.encoders import Bayesian, CatBoost, LeaveOneOut, Quantile
 from polars_catenc.encoders.base import Encoder, Formula
-from polars_catenc.plan.cells import SLOT
-from polars_catenc.plan.evaluator import Evaluator, value_name
-from polars_catenc.plan.keys import Key
-from polars_catenc.plan.layout import formula_outputs, output_names
-from polars_catenc.plan.request import resolve
-from polars_catenc.plan.source import Source
-from polars_catenc.plan.tables import level_values
-from polars_catenc.plan.training import Training
+from polars_catenc.engine import (
+    FOLD,
+    LEVEL,
+    SLOT,
+    TrainingRows,
+    cell_values,
+    formula_outputs,
+    formulas_of,
+    of_encoder,
+    output_names,
+    resolve,
+)
+from polars_catenc.keys import Key
+from polars_catenc.schemes import KFold, Scheme
+from polars_catenc.sources import Source
 
 Columns = list[tuple[int, str]]
 """For each column of a plan, the position of its fit and the name of its feature."""
@@ -33,9 +39,9 @@ def is_shareable(encoder: Encoder, crossed: bool) -> bool:
     """Whether a row's value follows from the sums of its own level and the totals."""
     return (
         isinstance(encoder, Formula)
-        and not isinstance(encoder, Quantile)
-        and not (isinstance(encoder, Bayesian) and encoder.sample)
-        and (crossed or not isinstance(encoder, CatBoost | LeaveOneOut))
+        and encoder.adds_up
+        and encoder.draws_per is None
+        and (crossed or encoder.classic_scheme == Scheme())
         and not {"max_unique", "parents", "unseen", "missing", "dtype"} & {*encoder.options()}
     )
 
@@ -47,9 +53,8 @@ class SharedPlan:
         self.views = len(fits) * self.per_fit
         training = Source(data.frame.head(data.splits.training))
         self.request = resolve(training, formula, data.options, serving=True)
-        self.evaluator = Evaluator(formula, self.request.outcomes(formula))
-        self.outputs = [value_name(*output) for output in formula_outputs(self.request, formula)]
-        self.training = Training(training, self.request)
+        self.formulas = formulas_of(self.request, [0])
+        self.outputs = [of_encoder(0, o.name) for o in formula_outputs(self.request, formula)]
 
         # An entry is a row in one repeat of one fit. Rows outside a fit point at its first view.
         rows, entry_views, self.seen_by, self.inside = [], [], [], []
@@ -65,10 +70,10 @@ class SharedPlan:
             self.seen_by.append([pl.lit(pl.Series(repeat)) for repeat in views])
             self.inside.append(pl.lit(pl.Series(inside)))
         self.rows = pl.lit(pl.Series(np.concatenate(rows).astype(np.uint32)))
-        inputs = self.training.prepare(training.read(), folds=False)
-        self.origins = inputs.select(self.evaluator.origins).head(1).cache()
+        inputs = TrainingRows(training, self.request).labelled()
+        self.origins = inputs.select(self.formulas.origins).head(1).cache()
         self.entries = inputs.select(
-            pl.col(self.evaluator.statistics).gather(self.rows),
+            pl.col(self.formulas.sums).gather(self.rows),
             view=pl.Series(np.concatenate(entry_views)),
         ).cache()
         self.codes = self._codes([feature.key for feature in self.request.features])
@@ -81,13 +86,14 @@ class SharedPlan:
     def table_bytes(self) -> int:
         """Roughly what the largest table of levels × views takes while it is worked out."""
         levels = max(map(_count, self.codes))
-        return 8 * levels * self.views * 4 * len(self.evaluator.statistics)
+        return 8 * levels * self.views * 4 * len(self.formulas.sums)
 
     def plans(self) -> list[tuple[pl.LazyFrame, Columns]]:
         plans = []
         for feature, codes in zip(self.request.features, self.codes, strict=True):
             names = output_names(self.request, feature, ())
-            values = level_values(self._statistics(codes), self.evaluator)
+            scheme = KFold(FOLDS) if self.crossed else Scheme()
+            values = cell_values(self._cells(codes), scheme, self.formulas, [_PLACE]).sort(_PLACE)
             columns = [(number, name) for number in range(len(self.fits)) for name in names]
             plans.append((self._on_rows(values, codes), columns))
         return plans
@@ -106,23 +112,24 @@ class SharedPlan:
         plan = source.frame.select(code.alias(str(i)) for i, code in enumerate(codes))
         return plan.collect(engine="in-memory").get_columns()
 
-    def _statistics(self, codes: pl.Series) -> pl.LazyFrame:
-        """What each view sees of each level, at `level * views + view`."""
-        names, place = self.evaluator.statistics, pl.col(_PLACE)
+    def _cells(self, codes: pl.Series) -> pl.LazyFrame:
+        """The sums of each level's rows that each view holds out, at `level * views + view`."""
+        names, place = self.formulas.sums, pl.col(_PLACE)
+        folds = FOLDS if self.crossed else 1
         entry = pl.lit(codes).gather(self.rows) * self.views + pl.col("view")
         sums = self.entries.select(entry.alias(_PLACE), *names).group_by(_PLACE).sum()
         places = pl.int_range(_count(codes) * self.views, dtype=pl.UInt32)
         table = (
             pl.select(places.alias(_PLACE), eager=False)
             .join(sums, on=_PLACE, how="left", maintain_order="left")
-            .with_columns(pl.col(names).fill_null(0.0), (place % self.views).alias(SLOT))
-        )
-        if self.crossed:
-            table = table.with_columns(
-                pl.col(name).reshape((-1, FOLDS)).arr.sum().gather(place // FOLDS) - pl.col(name)
-                for name in names
+            .with_columns(
+                pl.col(names).fill_null(0.0),
+                (place // folds).alias(LEVEL),
+                (place % folds).alias(FOLD),
+                (place % self.views // folds).alias(SLOT),
             )
-        if self.evaluator.origins:
+        )
+        if self.formulas.origins:
             table = table.join(self.origins, how="cross", maintain_order="left")
         return table
 

@@ -10,9 +10,10 @@ from polars_catenc.binning.binning import Binning
 from polars_catenc.binning.fitting import fit_bins
 from polars_catenc.binning.relabel import lookup_table, relabel, table_schema
 from polars_catenc.binning.request import resolve_bins
-from polars_catenc.encoders.base import Columns, Missing, Unseen
+from polars_catenc.encoders.base import Missing, Unseen
+from polars_catenc.keys import Columns
 from polars_catenc.partitions.rule import Rule, Select, Test
-from polars_catenc.plan.source import Frame, Source
+from polars_catenc.sources import Frame, Source
 
 
 def optimal_bins(
@@ -126,8 +127,8 @@ def bin_levels(
     known = list(inspect.signature(optimal_bins).parameters)[3:]
     for option in options.keys() - known:
         raise TypeError(f"bin_levels() has no option {option!r}. It passes on {known}.")
-    source = Source(frame)
-    past = source if fit_on is None or fit_on is frame else Source(fit_on)
+    past = Source(training := frame if fit_on is None else fit_on)
+    source = past.alongside(frame, training)
     if past is source and source.query.exhaustible:
         past.settle()
     request = resolve_bins(past, columns, target=target, **options)

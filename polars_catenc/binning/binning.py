@@ -11,7 +11,7 @@ from polars_catenc.binning.bins import Bins
 from polars_catenc.binning.relabel import lookup_table, relabel
 from polars_catenc.encoders.base import Encoder, Missing, Unseen
 from polars_catenc.partitions.models import LinearModel, RateModel
-from polars_catenc.plan.source import Frame, Source
+from polars_catenc.sources import Frame, Source
 
 _KIND = "bins"
 _ARRAYS = ("rows", "weight", "mean", "excess")
@@ -103,10 +103,10 @@ class Binning(Mapping[str, Bins]):
 
 def load_bins(path: storage.PathLike) -> Binning:
     """Open what `Binning.save` wrote. Nothing in the file is unpickled or run."""
-    return storage.read(path, _KIND, _unpack)
+    return storage.read(path, {_KIND: unpack})
 
 
-def _unpack(content: dict[str, Any], tables: storage.Tables) -> Binning:
+def unpack(content: dict[str, Any], tables: storage.Tables) -> Binning:
     found = []
     for slot, saved in enumerate(content["columns"]):
         levels = tables[f"levels-{slot}"]

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy import altair
 
 from polars_catenc.errors import CatencError, SchemaError, require_extra, require_number
+from polars_catenc.keys import Key
 from polars_catenc.partitions.models import Grouping, LinearModel, Score
-from polars_catenc.plan.keys import Key
-
-if TYPE_CHECKING:
-    import altair
+lazy from polars_catenc.binning.plot import chart
 
 Groups = list[list[Any]]
 
@@ -171,8 +170,6 @@ class Bins:
     def plot(self) -> altair.HConcatChart:
         """The levels' means by bin, beside the p-value of each number of bins. Needs Altair."""
         require_extra("altair", "plot")
-        from polars_catenc.binning.plot import chart
-
         means = self.table().select("bin", bin_mean="adjusted_mean")
         names = _distinct(map(_name, self.levels))
         levels = self.level_table().with_columns(level=pl.Series(names))

@@ -12,7 +12,7 @@ from polars_catenc.binning.sums import Sums
 from polars_catenc.errors import DataError
 from polars_catenc.partitions.models import Floats, LinearModel, Score
 from polars_catenc.partitions.search import search
-from polars_catenc.plan.source import Source
+from polars_catenc.sources import Source
 
 MOST_ORDERED = 2_000
 # Beyond the choice, every number of bins is listed for so many levels, and else only a few.
@@ -69,18 +69,16 @@ def _has_nanoseconds(levels: pl.Series) -> bool:
 class _Models:
     def __init__(self, sums: Sums) -> None:
         self.sums, self.request = sums, sums.request
-        target, positive = self.request.outcome.column, self.request.outcome.positive
+        target = self.request.outcome.column
         if not sums.rows:
             raise DataError(
                 f"No row has a value of the target {target!r} and a weight above 0. "
                 "Check the filter before this call."
             )
-        none_positive = sums.origin[0] == sums.gram[1, 1] == 0
-        if positive is not None and none_positive and sums.source.schema[str(target)] != pl.Boolean:
-            raise DataError(
-                f"No row of the target {target!r} is positive={positive!r}. "
-                "Check its spelling and letter case."
-            )
+        # Checking the label costs a pass, so it waits until no row has had it.
+        check = self.request.outcome.check_positive(sums.source)
+        if check is not None and sums.origin[0] == sums.gram[1, 1] == 0:
+            sums.source.collect(sums.source.frame.select(check))
         self.scale = next(iter(sums.rows.values())).sum() / sums.gram[0, 0]
         # Columns that are not among the covariates share theirs.
         self._whitener = lru_cache(maxsize=1)(self._whiten)

@@ -6,14 +6,9 @@ import polars as pl
 
 from polars_catenc.binning.bins import Bins
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.errors import require_columns
-from polars_catenc.plan.cells import CELL, SLOT
-from polars_catenc.plan.finish import obey
-from polars_catenc.plan.keys import Key, canonical
-from polars_catenc.plan.layout import arrange
-from polars_catenc.plan.lookup import Lookup, look_up
-from polars_catenc.plan.request import Feature
-from polars_catenc.plan.source import Source
+from polars_catenc.engine import CELL, SLOT, Feature, Lookup, arrange, batches, look_up, obey
+from polars_catenc.keys import Key, canonical
+from polars_catenc.sources import Source
 
 
 def table_schema(labels: bool) -> pl.Schema:
@@ -84,7 +79,6 @@ def relabel(
 
     `computed` gives the rows of `table`, and is called only once that has run.
     """
-    require_columns([key.name for key in keys], source.schema, "column")
     for key in keys:
         key.check(source)
     slots = range(len(keys))
@@ -98,9 +92,9 @@ def relabel(
             [keys[slot].probe(source, slot) for slot in batch],
             [{"bin": f"bin {slot}"} for slot in batch],
         )
-        for batch in source.batches(slots)
+        for batch in batches(source, slots)
     ]
-    rows = look_up(source, source.frame, lookups).join(typical, how="cross", maintain_order="left")
+    rows = look_up(source, source.read, lookups).join(typical, how="cross", maintain_order="left")
     features, outputs = [Feature(0, options, key) for key in keys], []
     for slot, feature in enumerate(features):
         found, fallback = pl.col(f"bin {slot}"), pl.col(f"typical {slot}")

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_catenc.encoders.base import Columns
 from polars_catenc.encoders.binned import BinnedTarget
+from polars_catenc.engine import Options, resolve
 from polars_catenc.errors import CatencError, SchemaError
-from polars_catenc.plan.keys import TEXT, Key
-from polars_catenc.plan.outcomes import Outcome
-from polars_catenc.plan.request import Options, resolve, select_columns
-from polars_catenc.plan.source import Source
+from polars_catenc.keys import TEXT, Columns, Key, select_columns
+from polars_catenc.sources import Source
+from polars_catenc.statistics import Outcome
 
 
 @dataclass(frozen=True)

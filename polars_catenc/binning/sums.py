@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from polars_catenc.binning.request import BinRequest
 from polars_catenc.errors import DataError, checked, plain_errors
+from polars_catenc.keys import canonical, level_type
 from polars_catenc.partitions.models import Floats
-from polars_catenc.plan.keys import canonical, level_type
-from polars_catenc.plan.outcomes import row_weight
-from polars_catenc.plan.source import Source
+from polars_catenc.sources import Source
+from polars_catenc.statistics.outcome import row_weight
 
 MOST_COVARIATES = 2_000
 MOST_CROSS_PRODUCTS = 20_000_000
@@ -66,7 +66,7 @@ class Sums:
         rows = rows.filter(pl.col("number 0").is_not_null(), pl.col("weight") > 0)
         size = max(_CHUNK_VALUES // (len(numbers) + len(self.levels)), 20_000)
         if isinstance(source.original, pl.DataFrame):
-            return source.collect([rows])[0].iter_slices(size)
+            return source.collect(rows).iter_slices(size)
         return iter(rows.collect_batches(chunk_size=size))
 
     def _number(self, name: str) -> pl.Expr:

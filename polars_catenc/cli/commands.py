@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import polars as pl
 import typer
@@ -17,10 +17,9 @@ from polars_catenc.cli.here import Here
 from polars_catenc.cli.progress import working
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.errors import CatencError
-from polars_catenc.plan.request import Folds, as_scheme
-
-if TYPE_CHECKING:
-    from polars_catenc.cli.on_cluster import OnCluster
+from polars_catenc.schemes import Folds, as_scheme
+lazy from polars_catenc.cli.on_cluster import OnCluster
+lazy from polars_catenc.cluster.scheduling import connected
 
 
 def _examples(*lines: str) -> str:
@@ -270,9 +269,6 @@ def _place(scheduler: str | None) -> Iterator[Here | OnCluster]:
     if scheduler is None:
         yield Here()
         return
-    from polars_catenc.cli.on_cluster import OnCluster
-    from polars_catenc.cluster.scheduling import connected
-
     with connected(scheduler) as client:
         yield OnCluster(client)
 

@@ -14,8 +14,7 @@ from polars_catenc import files
 from polars_catenc.cli import parsing
 from polars_catenc.errors import CatencError, DataError, require_columns
 from polars_catenc.files import kinds
-from polars_catenc.plan.keys import TEXT
-from polars_catenc.plan.request import select_columns
+from polars_catenc.keys import TEXT, select_columns
 
 _SAMPLE_ROWS = 1_000
 _QUANTITY = r"^\s*[-−+($€£]*\s*\d[\d.,\s]*(?:[)%$€£]|\s\w{1,3})?\s*$"
@@ -70,8 +69,6 @@ class Data:
         if positive is None and classes is None:
             self._check_numbers(target)
         label = None if positive is None else self._label(target, positive)
-        if label is not None:
-            self._check_present(target, label)
         listed = None if classes is None else [self._label(target, c) for c in classes.split(",")]
         return {"target": target, "positive": label, "classes": listed}
 
@@ -82,13 +79,6 @@ class Data:
         if label is None:
             raise DataError(f"The target {target!r} is {dtype}, so {text!r} is not a label of it.")
         return label
-
-    def _check_present(self, target: str, label: Any) -> None:
-        labels = self.scan().select(pl.nth(self.schema.names().index(target)))
-        labels = labels.cast(pl.String) if self.schema[target] in TEXT else labels
-        if labels.filter(pl.first() == label).head(1).collect().is_empty():
-            some = self._sample[target].drop_nulls().unique().sort().head(10).to_list()
-            raise DataError(f"The target {target!r} is never {label!r}. Its labels include {some}.")
 
     def _check_numbers(self, target: str) -> None:
         """One stray word would otherwise turn every number into a class."""

@@ -8,18 +8,13 @@ from typing import Any
 
 import polars as pl
 
-import polars_catenc as catenc
-from polars_catenc import encoders as known_encoders
 from polars_catenc.encoders.base import Encoder
+from polars_catenc.encoders.registry import find_encoder
 from polars_catenc.errors import CatencError, SchemaError, require_columns
 from polars_catenc.files import CsvOptions
-from polars_catenc.plan.request import Folds
-from polars_catenc.schemes import KFold, Ordered, PointInTime
+from polars_catenc.schemes import Folds, KFold, Ordered, PointInTime
 
 Keys = list[tuple[str, ...]]
-
-_ENCODERS = ["Auto", *(name for name in known_encoders.__all__ if name != "Sigmoid")]
-_SPELLINGS = {re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=^M)(?=E)", "-", n).lower(): n for n in _ENCODERS}
 
 
 def csv_options(
@@ -47,7 +42,7 @@ def keys(given: Iterable[str], present: Collection[str]) -> Keys:
 def encoder(text: str, present: Collection[str]) -> Encoder:
     """`name:option=value,option=value`, where a value is JSON or else plain text."""
     name, _, rest = text.partition(":")
-    kind = _encoder_type(name)
+    kind = find_encoder(name)
     options: dict[str, Any] = {}
     for pair in re.split(r",(?=[\w-]+=)", rest) if rest else ():
         option, _, value = pair.partition("=")
@@ -73,14 +68,6 @@ def encoders(texts: Iterable[str], columns: Keys, present: Collection[str]) -> l
         suffix = f"_{each.name.lower()}" if shares and each.suffix is None else each.suffix
         settled.append(replace(each, columns=chosen, suffix=suffix))
     return settled
-
-
-def _encoder_type(name: str) -> type[Encoder]:
-    for known in _ENCODERS:
-        if known.lower() == re.sub("[-_]", "", name.lower()):
-            kind: type[Encoder] = getattr(catenc, known)
-            return kind
-    raise CatencError(f"There is no encoder {name!r}. Choose from: {', '.join(_SPELLINGS)}.")
 
 
 def _option_value(option: str, text: str, present: Collection[str]) -> Any:

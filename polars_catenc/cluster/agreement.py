@@ -10,14 +10,13 @@ from numbers import Real
 import polars as pl
 
 from polars_catenc.cluster.job import Job
-from polars_catenc.cluster.limits import check_encoders, check_schemes
 from polars_catenc.cluster.parts import Parts
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.fitted.statistics import find_constants
-from polars_catenc.plan.keys import TEXT, canonical
-from polars_catenc.plan.request import Options, Request, as_encoders, resolve
-from polars_catenc.plan.source import Source
-from polars_catenc.plan.training import Training
+from polars_catenc.engine import Chooser, Options, Request, as_encoders, find_constants, resolve
+from polars_catenc.errors import CatencError
+from polars_catenc.keys import TEXT, canonical
+from polars_catenc.schemes import as_scheme
+from polars_catenc.sources import Source
 
 Witnesses = Mapping[str, pl.Series]
 
@@ -25,9 +24,11 @@ Witnesses = Mapping[str, pl.Series]
 def agree(
     parts: Parts, encoders: Encoder | Iterable[Encoder], options: Options, *, serving: bool
 ) -> Job:
-    listed, schema, target = as_encoders(encoders), parts.schema, options.target
-    check_encoders(listed)
-    targets = [target] if isinstance(target, str) else target or ()
+    if not isinstance(options.target, str | Sequence | None) or isinstance(options.weight, pl.Expr):
+        raise CatencError("On a cluster, target and weight are names of columns.")
+    listed, schema, targets = as_encoders(encoders), parts.schema, options.targets
+    for encoder in listed:
+        _check(encoder, options, serving)
     found: list[Witnesses] = []
     labelled = [name for name in targets if schema.get(name) in TEXT]
     if options.positive is not None and not labelled:
@@ -36,13 +37,30 @@ def agree(
         most = max(encoder.max_columns for encoder in listed)
         found += parts.map(_labels, labelled, most, options.positive)
     request = resolve(_stand_in(schema, found), listed, options, serving=serving)
-    if not serving:
-        check_schemes(request)
-    if any(o.shifted for o in request.targets) or any(key.binned for key in request.slots):
+    if (
+        any(o.shifted for o in request.targets)
+        or any(k.binned for k in request.slots)
+        or request.decays
+    ):
         found += parts.map(_numbers, request)
-    constants = find_constants(_stand_in(schema, found), request)
-    latest = pl.concat(parts.map(_latest, request)).top_k(1) if request.decays else None
-    return Job(schema, request, constants, latest)
+    return Job(schema, request, find_constants(_stand_in(schema, found), request))
+
+
+def _check(encoder: Encoder, options: Options, serving: bool) -> None:
+    """Refuse whatever needs more of a file than sums. A fit alone takes every scheme."""
+    scheme, subject = encoder.scheme(as_scheme(options.folds)), encoder.name
+    if isinstance(encoder, Chooser):
+        cause = "it chooses its encoders from the rows. Fit it on a sample and apply it here"
+    elif not encoder.adds_up:
+        cause = "its statistics do not add up across files. Fit it on one machine and apply it here"
+    elif not (serving or scheme.streams):
+        subject += " with folds=None" if options.folds is None else f" with {scheme}"
+        cause = (
+            "it needs all the rows at once. Use folds=5, KFold(group=...) or a column of fold ids"
+        )
+    else:
+        return
+    raise CatencError(f"{subject} cannot run on a cluster: {cause}.")
 
 
 def _labels(part: Source, targets: Sequence[str], most: int, positive: object) -> Witnesses:
@@ -61,35 +79,36 @@ def _labels(part: Source, targets: Sequence[str], most: int, positive: object) -
 
 
 def _numbers(part: Source, request: Request) -> Witnesses:
-    """A typical value of each target, and the range and variety of each column with bins."""
+    """Each target's origin, the range and variety of binned columns, and the last time."""
     wanted = {}
     for outcome in request.targets:
         if outcome.shifted and outcome.column is not None:
-            typical = outcome.typical(part)
+            typical = outcome.origin(part)
             wanted[outcome.column] = typical.cast(part.schema[outcome.column], strict=False)
     most = max((key.max_unique or 0 for key in request.slots), default=0)
     for name in {column for key in request.slots for column in key.binned}:
         column = part.column(name)
         finite = column.filter(canonical(column, part.schema[name]).cast(pl.Float64).is_finite())
         wanted[name] = finite.unique().bottom_k(most + 1).append(finite.max())
+    for name in request.folds.columns if request.decays and request.folds else ():
+        wanted[name] = wanted.get(name, part.column(name).max())
     return _collect(part, wanted)
 
 
-def _latest(part: Source, request: Request) -> pl.Series:
-    return Training(part, request).latest
-
-
 def _collect(part: Source, wanted: Mapping[str, pl.Expr]) -> Witnesses:
-    found = part.collect([part.frame.select(values) for values in wanted.values()])
+    found = [part.collect(part.frame.select(values)) for values in wanted.values()]
     return {name: frame.to_series().drop_nulls() for name, frame in zip(wanted, found, strict=True)}
 
 
 def _stand_in(schema: pl.Schema, witnesses: Sequence[Witnesses]) -> Source:
-    """A small frame with the files' schema, which holds only the witnesses and nulls."""
+    """A small frame with the files' schema, which holds only the witnesses."""
     columns = [
         pl.concat([pl.Series(dtype=dtype), *(found[name] for found in witnesses if name in found)])
         for name, dtype in schema.items()
     ]
     height = max(map(len, columns), default=0)
-    padded = [column.extend_constant(None, height - len(column)) for column in columns]
+    padded = [
+        column.extend_constant(None, height - len(column)).fill_null(strategy="forward")
+        for column in columns
+    ]
     return Source(pl.DataFrame(dict(zip(schema, padded, strict=True))))

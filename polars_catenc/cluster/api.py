@@ -1,22 +1,24 @@
 """The three runs, as graphs of tasks."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 from distributed import Client
 
 from polars_catenc.cluster.agreement import agree
-from polars_catenc.cluster.job import merge_groups, merge_statistics
-from polars_catenc.cluster.lookups import NewRows, TrainingRows
-from polars_catenc.cluster.output import Folder, atomic_folder, check_destination
-from polars_catenc.cluster.parts import Part, Parts
+from polars_catenc.cluster.job import merge_groups
+from polars_catenc.cluster.output import atomic_folder, check_destination
+from polars_catenc.cluster.parts import Parts
 from polars_catenc.cluster.scheduling import PerWorker, connected, run, task, tree
 from polars_catenc.encoders.base import Encoder
+from polars_catenc.engine import Options, merge_statistics, transform
 from polars_catenc.files import CsvOptions, Inputs, write
 from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.plan.request import Folds, Options, Targets
-from polars_catenc.schemes import KFold
+from polars_catenc.schemes import Folds
+from polars_catenc.sources import Source
 from polars_catenc.storage import PathLike
 
 
@@ -25,7 +27,7 @@ def fit(
     encoders: Encoder | Iterable[Encoder],
     *,
     client: Client | str,
-    target: Targets = None,
+    target: str | Sequence[str] | None = None,
     folds: Folds = ...,
     seed: int = 0,
     weight: str | None = None,
@@ -69,7 +71,7 @@ def encode(
     output: PathLike,
     *,
     client: Client | str,
-    target: Targets = None,
+    target: str | Sequence[str] | None = None,
     folds: Folds = ...,
     seed: int = 0,
     weight: str | None = None,
@@ -95,16 +97,16 @@ def encode(
     with connected(client) as client:
         parts = Parts.open(client, files, csv)
         job = agree(parts, encoders, options, serving=False)
-        scheme, groups = job.training().partition, []
-        if isinstance(scheme, KFold) and scheme.group is not None:
+        partitions, groups = job.request.partitions, []
+        if any(scheme.unit is not None for scheme in partitions):
             found = tree(merge_groups, parts.tasks("groups", job.groups))
             groups = [task("deal", job.deal, found)]
-        if (isinstance(scheme, KFold) and not groups) or job.request.draws_by_row:
+        if (partitions and not groups) or job.request.draws_by_row:
             parts = parts.numbered()
-        tables = tree(merge_statistics, parts.tasks("statistics", job.count_by_fold, *groups))
-        plan = task("values", PerWorker, TrainingRows, job, tables, *groups)
-        with atomic_folder(output, len(parts.files), format) as folder:
-            writes = parts.tasks("write", _write, folder, plan)
+        tables = tree(merge_statistics, parts.tasks("statistics", job.count, *groups))
+        plan = task("values", PerWorker, job.encoder, tables, *groups)
+        with atomic_folder(output, len(parts.files), format) as paths:
+            writes = parts.tasks("write", _write, plan, each=[paths])
             fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables), *writes])[0]
     return fitted
 
@@ -129,10 +131,11 @@ def apply(
         fitted.transform(pl.LazyFrame(schema=parts.schema))
         if fitted.state.request.draws_by_row:
             parts = parts.numbered()
-        plan = task("values", PerWorker, NewRows, fitted.state)
-        with atomic_folder(output, len(parts.files), format) as folder:
-            run(client, parts.tasks("write", _write, folder, plan))
+        plan = task("values", PerWorker, partial, transform, fitted.state)
+        with atomic_folder(output, len(parts.files), format) as paths:
+            run(client, parts.tasks("write", _write, plan, each=[paths]))
 
 
-def _write(part: Part, folder: Folder, plan: PerWorker[Callable[[Part], pl.LazyFrame]]) -> None:
-    write(plan.get()(part), folder.part(part.number))
+def _write(part: Source, path: Path, plan: PerWorker[Callable[[Source], pl.LazyFrame]]) -> None:
+    # Held in memory, a small file looks up just its own cells, whatever the size of the tables.
+    write(plan.get()(part if part.query.streams else part.hold()), path)

@@ -1,15 +1,13 @@
-"""What a worker does with one file, or with the statistics of all. The core does the work."""
+"""What a worker does with one file, or with the statistics of all. The engine does the work."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
 
-from polars_catenc.cluster.parts import Part
-from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.fitted.fitting import fitted_from
-from polars_catenc.fitted.statistics import Tables, add_up, gather
-from polars_catenc.plan.request import Request
-from polars_catenc.plan.training import Constants, Training
+from polars_catenc import engine
+from polars_catenc.fitted import FittedEncoder
+from polars_catenc.sources import Source
 
 
 @dataclass(frozen=True)
@@ -17,37 +15,34 @@ class Job:
     """All that was agreed, except the table of groups, which is large and stays on the workers."""
 
     schema: pl.Schema
-    request: Request
-    constants: Constants
-    latest: pl.Series | None
+    request: engine.Request
+    constants: engine.Constants
 
-    def training(self, part: Part | None = None, groups: pl.DataFrame | None = None) -> Training:
-        part = part or Part(pl.LazyFrame(schema=self.schema))
-        training = Training(part, self.request, self.constants)
-        if self.latest is not None:
-            training.latest = self.latest
-        if groups is not None:
-            training.groups = groups.lazy()
-        return training
+    def _rows(self, part: Source | None, groups: pl.DataFrame | None = None) -> engine.TrainingRows:
+        part = part or Source(pl.DataFrame(schema=self.schema))
+        return engine.TrainingRows(part, self.request, self.constants, groups)
 
-    def groups(self, part: Part) -> pl.DataFrame:
-        return self.training(part).groups.select("group").collect()
+    def groups(self, part: Source) -> pl.DataFrame:
+        return self._rows(part).find_groups().collect()
 
     def deal(self, groups: pl.DataFrame) -> pl.DataFrame:
-        return self.training().dealt(groups.lazy()).collect()
+        return self._rows(None).deal(groups.lazy()).collect()
 
-    def count(self, part: Part) -> Tables:
-        return gather(self.training(part))
+    def count(self, part: Source, groups: pl.DataFrame | None = None) -> engine.Statistics:
+        return engine.gather(self._rows(part, groups))
 
-    def count_by_fold(self, part: Part, groups: pl.DataFrame | None = None) -> Tables:
-        return gather(self.training(part, groups), by_fold=True)
+    def fitted(self, statistics: engine.Statistics) -> FittedEncoder:
+        fitted = FittedEncoder(engine.state_of(engine.Gathered(self._rows(None), statistics)))
+        fitted.output_columns(self.schema.names())
+        return fitted
 
-    def fitted(self, tables: Tables) -> FittedEncoder:
-        return fitted_from(self.training(), tables)
-
-
-def merge_statistics(*parts: Tables) -> Tables:
-    return {g: add_up([tables[g] for tables in parts], g.columns) for g in parts[0]}
+    def encoder(
+        self, statistics: engine.Statistics, groups: pl.DataFrame | None = None
+    ) -> Callable[[Source], pl.LazyFrame]:
+        """Gives the plan for any one of the files."""
+        backend = engine.Gathered(self._rows(None, groups), statistics)
+        backend.prepare()
+        return backend.encode_part
 
 
 def merge_groups(*parts: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,6 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from polars_catenc.errors import CatencError
@@ -22,25 +21,16 @@ def check_destination(output: PathLike, suffix: str) -> None:
         raise CatencError(f"The output {output} exists already. Remove it, or name a new folder.")
 
 
-@dataclass(frozen=True)
-class Folder:
-    path: Path
-    count: int
-    suffix: str
-
-    def part(self, number: int) -> Path:
-        """Names sort in the order of the rows."""
-        return self.path / f"part-{number:0{max(len(str(self.count)), 5)}}.{self.suffix}"
-
-
 @contextmanager
-def atomic_folder(output: PathLike, count: int, suffix: str) -> Iterator[Folder]:
-    """A hidden folder for `count` parts, which becomes `output` if the block succeeds."""
+def atomic_folder(output: PathLike, count: int, suffix: str) -> Iterator[list[Path]]:
+    """The paths of `count` parts, in a hidden folder that becomes `output` on success."""
     final = Path(output).expanduser().resolve()
     scratch = final.with_name(f".{final.name}.{secrets.token_hex(4)}.partial")
     scratch.mkdir()
     try:
-        yield Folder(scratch, count, suffix)
+        # Names sort in the order of the rows.
+        digits = max(len(str(count)), 5)
+        yield [scratch / f"part-{number:0{digits}}.{suffix}" for number in range(count)]
         # A worker that was killed leaves the file that it was writing.
         for leftover in scratch.glob(".*"):
             leftover.unlink(missing_ok=True)

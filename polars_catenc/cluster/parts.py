@@ -13,22 +13,7 @@ from polars_catenc.cluster.scheduling import run, tasks
 from polars_catenc.errors import CatencError, FormatError, plain_errors
 from polars_catenc.files import CsvOptions, File, Inputs, Types, open_files
 from polars_catenc.files.text import brief_copies
-from polars_catenc.hashing import u64
-from polars_catenc.plan.query import Query
-from polars_catenc.plan.source import ROW, Source
-
-
-class Part(Source):
-    """Rows that stream in a fixed order, and whose numbers go on from those of earlier files."""
-
-    def __init__(self, frame: pl.LazyFrame, number: int = 0, first_row: int = 0) -> None:
-        super().__init__(frame)
-        self.number, self.first_row = number, first_row
-        self.estimate = self.height
-        self.query = Query(repeatable=True, streams=True)
-
-    def reread(self) -> pl.LazyFrame:
-        return super().reread().with_columns(pl.col(ROW).cast(pl.UInt64) + u64(self.first_row))
+from polars_catenc.sources import Source
 
 
 @dataclass(frozen=True)
@@ -54,13 +39,17 @@ class Parts:
     def schema(self) -> pl.Schema:
         return pl.Schema(self.files[0].schema)
 
-    def tasks(self, name: str, work: Callable[..., Any], *arguments: Any) -> list[Delayed]:
-        """For each file, a task that calls `work(part, *arguments)`."""
+    def tasks(
+        self,
+        name: str,
+        work: Callable[..., Any],
+        *arguments: Any,
+        each: Sequence[Sequence[Any]] = (),
+    ) -> list[Delayed]:
+        """For each file, a task that calls `work` with its rows, its item of `each`, and more."""
         calls = {
-            str(file.path): (_on_file, file, number, first_row, work, *arguments)
-            for number, (file, first_row) in enumerate(
-                zip(self.files, self.first_rows, strict=True)
-            )
+            str(file.path): (_on_file, file, first_row, work, *own, *arguments)
+            for file, first_row, *own in zip(self.files, self.first_rows, *each, strict=True)
         }
         return tasks(name, calls)
 
@@ -76,16 +65,14 @@ def _inspect(inspect: Callable[..., File], *arguments: Any) -> File:
         return inspect(*arguments)
 
 
-def _count_rows(part: Part) -> int:
-    return int(part.collect([part.frame.select(pl.len())])[0].item())
+def _count_rows(part: Source) -> int:
+    return int(part.collect(part.frame.select(pl.len())).item())
 
 
-def _on_file[T](
-    file: File, number: int, first_row: int, work: Callable[..., T], *arguments: Any
-) -> T:
+def _on_file[T](file: File, first_row: int, work: Callable[..., T], *arguments: Any) -> T:
     try:
         with brief_copies(), plain_errors():
-            return work(Part(file.scan(), number, first_row), *arguments)
+            return work(Source(file.scan(), first_row), *arguments)
     except CatencError as error:
         raise type(error)(f"In {file.path}: {error}") from error
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:

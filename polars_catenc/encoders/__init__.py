@@ -1,5 +1,6 @@
 """One encoder a file. None of them knows about folds, joins or files."""
 
+from polars_catenc.encoders.base import Encoder
 from polars_catenc.encoders.bayesian import Bayesian
 from polars_catenc.encoders.binary import Binary
 from polars_catenc.encoders.binned import BinnedTarget, BinnedWOE
@@ -15,6 +16,7 @@ from polars_catenc.encoders.m_estimate import MEstimate
 from polars_catenc.encoders.one_hot import OneHot
 from polars_catenc.encoders.ordinal import Ordinal
 from polars_catenc.encoders.quantile import Quantile
+from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.target import Sigmoid, Target
 from polars_catenc.encoders.woe import WOE
 
@@ -29,6 +31,7 @@ __all__ = [
     "CatBoost",
     "Centred",
     "Count",
+    "Encoder",
     "Frequency",
     "Hash",
     "Helmert",
@@ -42,4 +45,5 @@ __all__ = [
     "Sigmoid",
     "Sum",
     "Target",
+    "register",
 ]

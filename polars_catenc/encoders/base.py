@@ -1,23 +1,24 @@
 """What all encoders share, and the two families: formulas and codings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import polars as pl
+lazy import numpy as np
+lazy from numpy.typing import NDArray
 
-from polars_catenc.encoders.moments import Moments, Summary
+from polars_catenc.encoders.draws import Sampler
 from polars_catenc.errors import CatencError, require_choice, require_number
+from polars_catenc.keys import Columns
+from polars_catenc.schemes import KFold, Scheme, Timeline
+from polars_catenc.statistics import Aggregate, Domain, Moments, Statistic, Summary, TargetKind
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-Columns = str | pl.Expr | tuple[str, ...] | Iterable[str | tuple[str, ...] | pl.Expr] | None
 Unseen = Literal["prior", "null", "error"]
 Missing = Literal["level", "prior", "null", "error"]
-Domain = Literal["real", "binary", "non-negative", "positive"]
+Per = Literal["level", "row"]
+type Levels = Sequence[Any] | Mapping[str, Sequence[Any]] | None
 Named = Mapping[str, pl.Expr]
 DType = pl.DataType | type[pl.DataType]
 
@@ -57,6 +58,11 @@ class Encoder:
     dtype: DType | None = None
     max_columns: int = 2_000
 
+    supervised: ClassVar[bool] = False
+    """Whether it reads a target."""
+    learns_levels: ClassVar[bool] = True
+    """Whether it keeps a table of the training levels."""
+
     def __post_init__(self) -> None:
         # NumPy's scalars take over arithmetic with expressions, and an iterator works only once.
         for field in fields(self):
@@ -81,6 +87,24 @@ class Encoder:
     @property
     def name(self) -> str:
         return type(self).__name__
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether its statistics are sums, as streaming, merging and clusters need."""
+        return True
+
+    @property
+    def draws_per(self) -> Per | None:
+        """If its values are random draws, whether each level or each row has its own."""
+        return None
+
+    def scheme(self, folds: Scheme | None) -> Scheme:
+        """What its training rows see, when the call asks for `folds` or leaves it the choice."""
+        return Scheme()
+
+    def output_type(self, weighted: bool) -> DType:
+        """Unless `dtype` is given."""
+        return pl.Float64
 
     def options(self) -> dict[str, Any]:
         """The options, other than `columns`, that differ from their defaults."""
@@ -112,11 +136,27 @@ class Formula(Encoder, ABC):
     """
 
     supervised: ClassVar[bool] = True
+    default_scheme: ClassVar[Scheme] = KFold()
+    classic_scheme: ClassVar[Scheme] = Scheme()
+    """What `folds=None` stands for."""
 
     @property
-    def needs(self) -> tuple[str, ...]:
-        """Statistics beyond rows, weight and sum: see `plan.outcomes`."""
+    def needs(self) -> tuple[Statistic, ...]:
+        """Statistics beyond the number of rows, their weight and the sum of their labels."""
         return ()
+
+    @property
+    def adds_up(self) -> bool:
+        return not any(isinstance(need, Aggregate) for need in self.needs)
+
+    def scheme(self, folds: Scheme | None) -> Scheme:
+        if not self.supervised:
+            return folds if isinstance(folds, Timeline) and folds.in_time else Scheme()
+        if folds != Scheme():
+            return folds or self.default_scheme
+        if self.min_count is not None and isinstance(self.classic_scheme, Timeline):
+            raise CatencError(f"{self.name} with folds=None takes no min_count. Use folds instead.")
+        return self.classic_scheme
 
     @property
     def domain(self) -> Domain:
@@ -132,7 +172,7 @@ class Formula(Encoder, ABC):
         """Whether `encode` reads the statistic "solution", which `solve` works out."""
         return False
 
-    def for_target(self, kind: Literal["numeric", "binary", "classes"]) -> Formula:
+    def for_target(self, kind: TargetKind) -> Formula:
         """This formula with any option that depends on the kind of target settled."""
         return self
 
@@ -149,6 +189,10 @@ class Formula(Encoder, ABC):
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named: ...
 
     def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def draw(self, sampler: Sampler, value: Callable[[str], list[pl.Expr]]) -> Sequence[pl.Expr]:
+        """If it `draws_per` level or row: one for each class, from its `value` under each label."""
         raise NotImplementedError
 
 
@@ -188,7 +232,9 @@ class Shrinkage(Formula):
 class Coding(Encoder, ABC):
     """An encoder whose values are expressions of a level's position, and need no target."""
 
-    default_dtype: ClassVar[DType] = pl.Float64
+    def code(self, digest: pl.Expr) -> pl.Expr:
+        """If it learns no levels: a level's code, from 64 stable bits of its value."""
+        raise NotImplementedError
 
     @abstractmethod
     def labels(self, levels: Sequence[str]) -> Sequence[str]:
@@ -210,4 +256,13 @@ class LevelCoding(Coding):
         an Enum, the call reads no data.
     """
 
-    levels: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None
+    levels: Levels = None
+
+    one_column: ClassVar[bool] = False
+    """Whether there is one output, however many levels. If not, the call must find the levels."""
+    names_levels: ClassVar[bool] = False
+    """Whether `labels` needs the levels' names, which are slow to make, or only their number."""
+
+    def pools(self, rows: pl.Expr) -> pl.Expr | None:
+        """Which levels share one code, given their numbers of rows, if any may."""
+        return rows < self.min_count if self.min_count else None

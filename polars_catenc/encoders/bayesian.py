@@ -1,16 +1,17 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import polars as pl
 
-from polars_catenc.encoders.base import Domain, Formula, Named
+from polars_catenc.encoders.base import Formula, Named, Per
 from polars_catenc.encoders.draws import Sampler
-from polars_catenc.encoders.moments import Moments, Summary
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import CatencError, require_choice, require_number
+from polars_catenc.statistics import Additive, Domain, Moments, Statistic, Summary, TargetKind
+from polars_catenc.statistics.base import Squares
 
 Dist = Literal["bernoulli", "multinomial", "normal", "exponential", "gamma", "invgamma"]
-Per = Literal["level", "row"]
 
 _DOMAINS: dict[Dist | None, Domain] = {
     "bernoulli": "binary",
@@ -23,6 +24,21 @@ _LEAST_INVGAMMA_SHAPE = 1.1
 _LEAST_DISPERSION = 1e-200
 
 
+class Inverse(Additive):
+    name = "inverse"
+
+    def term(self, label: pl.Expr, centred: pl.Expr) -> pl.Expr:
+        return 1 / label
+
+
+class InverseSquares(Additive):
+    name = "inverse squares"
+
+    def term(self, label: pl.Expr, centred: pl.Expr) -> pl.Expr:
+        return 1 / (label * label)
+
+
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Bayesian(Formula):
     """Replace each level by the posterior of its mean target: the expectation, or a seeded draw.
@@ -61,7 +77,7 @@ class Bayesian(Formula):
         require_choice("per", self.per, Per)
         require_number("m", self.m, least=1e-12)
 
-    def for_target(self, kind: Literal["numeric", "binary", "classes"]) -> Formula:
+    def for_target(self, kind: TargetKind) -> Formula:
         if kind == "numeric" and self.dist == "multinomial":
             raise CatencError("dist='multinomial' needs classes. List them with classes=[...].")
         if kind == "numeric":
@@ -69,6 +85,10 @@ class Bayesian(Formula):
         if self.dist not in (None, "bernoulli", "multinomial"):
             raise CatencError(f"dist={self.dist!r} needs a numeric target, but this one is {kind}.")
         return replace(self, dist="bernoulli" if kind == "binary" else "multinomial")
+
+    @property
+    def draws_per(self) -> Per | None:
+        return self.per if self.sample else None
 
     @property
     def describes_posterior(self) -> bool:
@@ -80,10 +100,10 @@ class Bayesian(Formula):
         return _DOMAINS.get(self.dist, "real")
 
     @property
-    def needs(self) -> tuple[str, ...]:
+    def needs(self) -> tuple[Statistic, ...]:
         if self.dist == "invgamma":
-            return ("inverse", "inverse squares")
-        return ("squares",) if self.describes_posterior and self.dist in ("normal", "gamma") else ()
+            return (Inverse(), InverseSquares())
+        return (Squares(),) if self.describes_posterior and self.dist in ("normal", "gamma") else ()
 
     def _scatter(self, moments: Moments) -> pl.Expr:
         """Squared deviations from the mean, relative to it where the spread grows with the mean."""
@@ -133,10 +153,8 @@ class Bayesian(Formula):
             else {"": mean}
         )
 
-    def draw(
-        self, sampler: Sampler, means: Sequence[pl.Expr], concentration: pl.Expr
-    ) -> Sequence[pl.Expr]:
-        """One draw for each class of a target, from the posterior that `encode` described."""
+    def draw(self, sampler: Sampler, value: Callable[[str], list[pl.Expr]]) -> Sequence[pl.Expr]:
+        means, concentration = value(""), value("concentration")[0]
         mean = means[0]
         if self.dist == "normal":
             return [mean + sampler.normal() / concentration.sqrt()]

@@ -1,12 +1,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import polars as pl
 
 from polars_catenc.encoders.base import DType, LevelCoding
+from polars_catenc.encoders.registry import register
 
 
+@register
 @dataclass(frozen=True, repr=False)
 class Binary(LevelCoding):
     """Replace a column by the binary digits of each level's position, counted from 1.
@@ -20,7 +21,8 @@ class Binary(LevelCoding):
     [(0, 1), (1, 0), (1, 1)]
     """
 
-    default_dtype: ClassVar[DType] = pl.UInt8
+    def output_type(self, weighted: bool) -> DType:
+        return pl.UInt8
 
     def labels(self, levels: Sequence[str]) -> Sequence[str]:
         return [str(digit) for digit in range(len(levels).bit_length())]

@@ -1,17 +1,18 @@
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import polars as pl
+lazy import numpy as np
+lazy from numpy.typing import NDArray
 
-from polars_catenc.encoders.base import Domain, Formula, LevelArrays, Named
-from polars_catenc.encoders.moments import Moments
+from polars_catenc.encoders.base import Formula, LevelArrays, Named
+from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.woe import WOE
 from polars_catenc.partitions.rule import Rule
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+from polars_catenc.statistics import Domain, Moments, Statistic
+from polars_catenc.statistics.base import Squares
+lazy from polars_catenc.partitions.models import LinearModel
+lazy from polars_catenc.partitions.search import search
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -27,8 +28,8 @@ class Binned(Rule, Formula):
         return True
 
     @property
-    def needs(self) -> tuple[str, ...]:
-        return ("squares",)
+    def needs(self) -> tuple[Statistic, ...]:
+        return (Squares(),)
 
     @abstractmethod
     def value(self, bins: Moments, overall: Moments) -> pl.Expr: ...
@@ -37,11 +38,6 @@ class Binned(Rule, Formula):
         return {"": level.statistic("solution")}
 
     def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
-        import numpy as np
-
-        from polars_catenc.partitions.models import LinearModel
-        from polars_catenc.partitions.search import search
-
         rows, weight, mean, residual, _ = levels
         model = LinearModel.of(rows, weight, mean, residual.sum(), self.test)
         # With one row a level, nothing shows that any two differ.
@@ -53,6 +49,7 @@ class Binned(Rule, Formula):
         return table.select(self.value(bins, overall)).to_series().gather(grouping).to_numpy()
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class BinnedWOE(Binned):
     """Merge levels into bins, and replace each by its bin's weight of evidence.
@@ -92,6 +89,7 @@ class BinnedWOE(Binned):
         return woe.encode(bins, {}, woe.learn(overall, {}))[""]
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class BinnedTarget(Binned):
     """Merge levels into bins, and replace each by its bin's mean target.

@@ -3,10 +3,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_catenc.encoders.base import Named, Shrinkage
-from polars_catenc.encoders.moments import Moments
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import require_number
+from polars_catenc.schemes import Classic, Ordered
+from polars_catenc.statistics import Moments
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class CatBoost(Shrinkage):
     """Replace each level by (s + a·prior) / (n + a) over the rows before it in a random order.
@@ -27,6 +30,7 @@ class CatBoost(Shrinkage):
     """
 
     a: float = 1.0
+    default_scheme, classic_scheme = Ordered(), Classic(earlier_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

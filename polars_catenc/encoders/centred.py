@@ -3,11 +3,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_catenc.encoders.base import Named
-from polars_catenc.encoders.moments import Moments
+from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.target import Target
 from polars_catenc.errors import CatencError
+from polars_catenc.statistics import Moments
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Centred(Target):
     """Replace each level by how far its shrunk mean target lies from the overall mean.

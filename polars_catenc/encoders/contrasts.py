@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
+lazy import numpy as np
+lazy from scipy.linalg import eigh_tridiagonal
 
 from polars_catenc.encoders.base import LevelCoding
+from polars_catenc.encoders.registry import register
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +37,7 @@ class Contrast(LevelCoding):
         """The columns for level i of k."""
 
 
+@register
 @dataclass(frozen=True, repr=False)
 class Sum(Contrast):
     """Contrasts that set each level against the mean of all levels."""
@@ -42,6 +46,7 @@ class Sum(Contrast):
         return [(i == j).cast(pl.Int8) - (i == k - 1).cast(pl.Int8) for j in range(k - 1)]
 
 
+@register
 @dataclass(frozen=True, repr=False)
 class Helmert(Contrast):
     """Contrasts that set each level against the mean of the levels before it."""
@@ -50,6 +55,7 @@ class Helmert(Contrast):
         return [j * (i == j).cast(pl.Int32) - (i < j).cast(pl.Int32) for j in range(1, k)]
 
 
+@register
 @dataclass(frozen=True, repr=False)
 class BackwardDifference(Contrast):
     """Contrasts that set each level against the one before it."""
@@ -58,14 +64,12 @@ class BackwardDifference(Contrast):
         return [j / k - (i < j).cast(pl.Float64) for j in range(1, k)]
 
 
+@register
 @dataclass(frozen=True, repr=False)
 class Polynomial(Contrast):
     """Orthonormal linear, quadratic and higher trends over equally spaced levels."""
 
     def contrasts(self, i: pl.Expr, k: int) -> Sequence[pl.Expr]:
-        import numpy as np
-        from scipy.linalg import eigh_tridiagonal
-
         # The three-term recurrence loses all accuracy by 60 levels; its eigenvectors do not.
         j = np.arange(1.0, k)
         _, trends = eigh_tridiagonal(

@@ -3,10 +3,12 @@ from typing import ClassVar
 
 import polars as pl
 
-from polars_catenc.encoders.base import Formula, Named
-from polars_catenc.encoders.moments import Moments
+from polars_catenc.encoders.base import DType, Formula, Named
+from polars_catenc.encoders.registry import register
+from polars_catenc.statistics import Moments
 
 
+@register
 @dataclass(frozen=True, repr=False)
 class Count(Formula):
     """Replace each level by its number of rows, or their total weight. Unseen levels get 0.
@@ -27,7 +29,11 @@ class Count(Formula):
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named:
         return {"": level.weight}
 
+    def output_type(self, weighted: bool) -> DType:
+        return pl.Float64 if weighted else pl.Int64
 
+
+@register
 @dataclass(frozen=True, repr=False)
 class Frequency(Formula):
     """Replace each level by its share of the rows, or of their weight. Unseen levels get 0.

@@ -1,19 +1,21 @@
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import polars as pl
+lazy import numpy as np
+lazy from numpy.typing import NDArray
 
-from polars_catenc.encoders.base import Domain, Formula, LevelArrays, Named
-from polars_catenc.encoders.moments import Moments
+from polars_catenc.encoders.base import Formula, LevelArrays, Named
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import require_choice
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+from polars_catenc.statistics import Domain, Moments, Statistic
+from polars_catenc.statistics.base import NonBinary, Squares
+lazy from polars_catenc.encoders.random_intercepts import gaussian, logistic
 
 Family = Literal["auto", "gaussian", "logistic"]
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class GLMM(Formula):
     """Replace each level by its random intercept in a mixed model. Unseen levels get 0.
@@ -44,8 +46,8 @@ class GLMM(Formula):
         return True
 
     @property
-    def needs(self) -> tuple[str, ...]:
-        return ("squares", "nonbinary")
+    def needs(self) -> tuple[Statistic, ...]:
+        return (Squares(), NonBinary())
 
     @property
     def domain(self) -> Domain:
@@ -58,10 +60,8 @@ class GLMM(Formula):
         return {"": level.statistic("solution")}
 
     def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
-        from polars_catenc.encoders import random_intercepts
-
         if len(levels.rows) in (1, levels.rows.sum()) or levels.mean.min() == levels.mean.max():
             return levels.mean * 0.0
         if levels.binary and self.family != "gaussian":
-            return random_intercepts.logistic(levels)
-        return random_intercepts.gaussian(levels)
+            return logistic(levels)
+        return gaussian(levels)

@@ -1,14 +1,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import polars as pl
 
 from polars_catenc.encoders.base import Coding, DType
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import CatencError, require_number
 from polars_catenc.hashing import mix, u64
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Hash(Coding):
     """Replace a column by UInt8 indicators of the bucket that each level hashes to.
@@ -27,8 +28,11 @@ class Hash(Coding):
     (['x_0', 'x_1', 'x_2', 'x_3'], [1, 1, 1])
     """
 
-    default_dtype: ClassVar[DType] = pl.UInt8
     n_components: int = 8
+    learns_levels = False
+
+    def output_type(self, weighted: bool) -> DType:
+        return pl.UInt8
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,20 +1,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import polars as pl
+lazy import numpy as np
+lazy from numpy.typing import NDArray
+lazy from scipy.optimize import brentq
 
-from polars_catenc.encoders.base import Domain, LevelArrays, Named, Shrinkage
-from polars_catenc.encoders.moments import Moments, Summary
+from polars_catenc.encoders.base import LevelArrays, Named, Shrinkage
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import CatencError, require_choice
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+from polars_catenc.statistics import Domain, Moments, Statistic, Summary
+from polars_catenc.statistics.base import Squares
 
 Model = Literal["independent", "pooled", "beta", "binary"]
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class JamesStein(Shrinkage):
     """Shrink each level's mean by the James-Stein rule.
@@ -49,8 +51,8 @@ class JamesStein(Shrinkage):
         return self.model == "binary"
 
     @property
-    def needs(self) -> tuple[str, ...]:
-        return ("squares",)
+    def needs(self) -> tuple[Statistic, ...]:
+        return (Squares(),)
 
     @property
     def domain(self) -> Domain:
@@ -99,9 +101,6 @@ class JamesStein(Shrinkage):
         return super().encode(level, prior, learned)
 
     def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
-        import numpy as np
-        from scipy.optimize import brentq
-
         count = len(levels.rows)
         if count in (1, levels.rows.sum()):
             return np.zeros(count)

@@ -3,9 +3,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_catenc.encoders.base import Named, Shrinkage
-from polars_catenc.encoders.moments import Moments
+from polars_catenc.encoders.registry import register
+from polars_catenc.schemes import Classic
+from polars_catenc.statistics import Moments
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class LeaveOneOut(Shrinkage):
     """Replace each level by the plain mean of the rows that a row may see.
@@ -19,6 +22,8 @@ class LeaveOneOut(Shrinkage):
     >>> frame.catenc.leave_one_out_encode("x", target="y", folds=None)["x"].to_list()
     [0.0, 0.5, 0.5, 0.5, 1.0, 0.5]
     """
+
+    classic_scheme = Classic(earlier_only=False)
 
     def prior_share(self, level: Moments, learned: Named) -> pl.Expr:
         return pl.lit(0.0)

@@ -3,10 +3,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_catenc.encoders.base import Named, Shrinkage
-from polars_catenc.encoders.moments import Moments
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import require_number
+from polars_catenc.statistics import Moments
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class MEstimate(Shrinkage):
     """Replace each level by (s + m·prior) / (n + m), for n rows with the target sum s.

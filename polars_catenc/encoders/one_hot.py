@@ -1,13 +1,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import polars as pl
 
 from polars_catenc.encoders.base import DType, LevelCoding
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import require_number
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class OneHot(LevelCoding):
     """Replace a column by a UInt8 indicator for each level. Unseen levels get a row of zeros.
@@ -27,14 +28,24 @@ class OneHot(LevelCoding):
     {'x_a': [0, 1, 0], 'x_b': [1, 0, 1]}
     """
 
-    default_dtype: ClassVar[DType] = pl.UInt8
     max_levels: int | None = None
     drop_first: bool = False
+    names_levels = True
+
+    def output_type(self, weighted: bool) -> DType:
+        return pl.UInt8
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.max_levels is not None:
             require_number("max_levels", self.max_levels, least=2, whole=True)
+
+    def pools(self, rows: pl.Expr) -> pl.Expr | None:
+        rare, most = super().pools(rows), self.max_levels
+        if most is None:
+            return rare
+        beyond = (rows.count() > most) & (rows.rank("ordinal", descending=True) >= most)
+        return beyond if rare is None else rare | beyond
 
     def labels(self, levels: Sequence[str]) -> Sequence[str]:
         return levels[self.drop_first :]

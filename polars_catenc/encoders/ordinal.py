@@ -1,12 +1,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import polars as pl
 
 from polars_catenc.encoders.base import DType, LevelCoding
+from polars_catenc.encoders.registry import register
 
 
+@register
 @dataclass(frozen=True, repr=False)
 class Ordinal(LevelCoding):
     """Replace each level by its position in order, from 0. Unseen levels get null.
@@ -17,7 +18,10 @@ class Ordinal(LevelCoding):
     [1, 2, 0]
     """
 
-    default_dtype: ClassVar[DType] = pl.Int32
+    one_column = True
+
+    def output_type(self, weighted: bool) -> DType:
+        return pl.Int32
 
     def labels(self, levels: Sequence[str]) -> Sequence[str]:
         return [""]

@@ -1,11 +1,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from polars_catenc.encoders.base import Formula, Named
-from polars_catenc.encoders.moments import Moments
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import CatencError, require_number
+from polars_catenc.statistics import Aggregate, Moments, Statistic
 
 
+@dataclass(frozen=True)
+class LabelQuantile(Aggregate):
+    q: float
+
+    @property
+    def name(self) -> str:
+        return f"quantile {self.q}"
+
+    def of(self, labels: pl.Expr) -> pl.Expr:
+        return labels.quantile(self.q, "linear")
+
+
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Quantile(Formula):
     """Replace each level by (n·q + m·Q) / (n + m), for its quantile q and the overall one Q.
@@ -45,19 +61,18 @@ class Quantile(Formula):
         return list(dict.fromkeys(map(float, given)))
 
     @property
-    def needs(self) -> tuple[str, ...]:
-        return tuple(f"quantile {q}" for q in self.quantiles)
+    def needs(self) -> tuple[Statistic, ...]:
+        return tuple(map(LabelQuantile, self.quantiles))
 
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(f"{100 * q:.10g}" for q in self.quantiles)
 
     def prior(self, overall: Moments, learned: Named) -> Named:
-        return dict(zip(self.labels, map(overall.statistic, self.needs), strict=True))
+        return dict(zip(self.labels, (overall[need] for need in self.needs), strict=True))
 
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named:
         return {
-            label: (level.rows * level.statistic(need) + self.m * prior[label])
-            / (level.rows + self.m)
+            label: (level.rows * level[need] + self.m * prior[label]) / (level.rows + self.m)
             for label, need in zip(self.labels, self.needs, strict=True)
         }

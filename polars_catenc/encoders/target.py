@@ -5,8 +5,10 @@ from typing import Literal
 import polars as pl
 
 from polars_catenc.encoders.base import Named, Shrinkage
-from polars_catenc.encoders.moments import Moments, Summary
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import CatencError, require_choice, require_number
+from polars_catenc.statistics import Moments, Statistic, Summary
+from polars_catenc.statistics.base import Squares
 
 Stat = Literal["mean", "var", "std", "count"]
 
@@ -29,6 +31,7 @@ class Sigmoid:
         require_number("Sigmoid's smoothing", self.smoothing, least=1e-12)
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Target(Shrinkage):
     """Replace each level by its mean target, shrunk towards the overall mean.
@@ -66,8 +69,8 @@ class Target(Shrinkage):
             raise CatencError("parents shrink the mean alone. Ask a second Target for other stats.")
 
     @property
-    def needs(self) -> tuple[str, ...]:
-        return ("squares",) if self.smoothing == "auto" or {"var", "std"} & {*self.stats} else ()
+    def needs(self) -> tuple[Statistic, ...]:
+        return (Squares(),) if self.smoothing == "auto" or {"var", "std"} & {*self.stats} else ()
 
     @property
     def labels(self) -> tuple[str, ...]:

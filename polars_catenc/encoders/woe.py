@@ -2,11 +2,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_catenc.encoders.base import Domain, Formula, Named
-from polars_catenc.encoders.moments import Moments
+from polars_catenc.encoders.base import Formula, Named
+from polars_catenc.encoders.registry import register
 from polars_catenc.errors import require_number
+from polars_catenc.statistics import Domain, Moments
 
 
+@register
 @dataclass(frozen=True, repr=False, kw_only=True)
 class WOE(Formula):
     """Replace each level by its weight of evidence: ln(share of positives / share of negatives).

@@ -6,12 +6,14 @@ from typing import Any, Literal
 import polars as pl
 
 from polars_catenc.encoders import Bayesian
-from polars_catenc.encoders.bayesian import Dist, Per
+from polars_catenc.encoders.base import Per
+from polars_catenc.encoders.bayesian import Dist
 from polars_catenc.errors import DataError, require_choice
 from polars_catenc.estimators.encoding import EncodingTransformer
-from polars_catenc.estimators.folding import Folds, Job, read_folds
+from polars_catenc.estimators.folding import Job, read_folds
 from polars_catenc.estimators.rows import Rows
-from polars_catenc.plan.keys import TEXT, level_type
+from polars_catenc.keys import TEXT, level_type
+from polars_catenc.schemes import Scheme
 
 HandleUnknown = Literal["ignore", "error"]
 
@@ -60,7 +62,7 @@ class BayesianTargetEncoder(EncodingTransformer):
         self.folds = folds
         self.seed = seed
 
-    def _folds(self, rows: Rows) -> Folds:
+    def _folds(self, rows: Rows) -> Scheme | None:
         return read_folds(self.folds, rows)
 
     def _job(self, rows: Rows, features: list[str], categorical: list[str]) -> Job:

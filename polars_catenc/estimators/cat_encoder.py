@@ -3,12 +3,13 @@ from dataclasses import fields, replace
 from typing import Any, Self
 
 from polars_catenc.encoders import Target
-from polars_catenc.encoders.base import Coding, Encoder, Formula
+from polars_catenc.encoders.base import Encoder
+from polars_catenc.engine import as_encoders
 from polars_catenc.errors import CatencError
 from polars_catenc.estimators.encoding import EncodingTransformer
-from polars_catenc.estimators.folding import Folds, Job, read_folds
+from polars_catenc.estimators.folding import Job, read_folds
 from polars_catenc.estimators.rows import Rows
-from polars_catenc.plan.request import as_encoders, is_supervised
+from polars_catenc.schemes import Scheme
 
 
 class CatEncoder(EncodingTransformer):
@@ -67,7 +68,7 @@ class CatEncoder(EncodingTransformer):
     def _encoders(self) -> Sequence[Encoder]:
         return as_encoders(Target() if self.encoders is None else self.encoders)
 
-    def _folds(self, rows: Rows) -> Folds:
+    def _folds(self, rows: Rows) -> Scheme | None:
         return read_folds(self.folds, rows)
 
     def _job(self, rows: Rows, features: list[str], categorical: list[str]) -> Job:
@@ -83,7 +84,7 @@ class CatEncoder(EncodingTransformer):
         tags = super().__sklearn_tags__()
         listed = self.encoders if isinstance(self.encoders, Sequence) else [self.encoders]
         tags.target_tags.required = not all(
-            isinstance(e, Coding | Formula) and not is_supervised(e) for e in listed
+            isinstance(e, Encoder) and not e.supervised for e in listed
         )
         return tags
 

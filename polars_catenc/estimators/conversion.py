@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from importlib import import_module
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,9 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.utils import check_array
+lazy import pandas
 
 from polars_catenc.errors import SchemaError
-from polars_catenc.plan.keys import TEXT
+from polars_catenc.keys import TEXT
 
 Array = NDArray[Any]
 
@@ -184,4 +184,4 @@ def to_pandas(frame: pl.DataFrame, table: Any, untouched: dict[str, Any]) -> Any
         c.name: untouched[c.name].array if c.name in untouched else _to_values(c) for c in frame
     }
     index = table.index if is_pandas(table) else None
-    return import_module("pandas").DataFrame(columns, index=index)
+    return pandas.DataFrame(columns, index=index)

@@ -7,14 +7,14 @@ from typing import Any, Self
 import polars as pl
 
 from polars_catenc.encoders.base import Formula
+from polars_catenc.engine import replaced_column
 from polars_catenc.estimators.base import TableTransformer
 from polars_catenc.estimators.conversion import as_table, categorical_columns
-from polars_catenc.estimators.folding import Folds, Job
+from polars_catenc.estimators.folding import Job
 from polars_catenc.estimators.labels import require_target
 from polars_catenc.estimators.rows import Rows
 from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.plan.layout import replaced_column
-from polars_catenc.schemes import FoldColumn, KFold, PointInTime
+from polars_catenc.schemes import Scheme
 
 NOTHING_LEARNED = 0.0
 """For a row that may see no label. Any value taken from the labels would leak."""
@@ -28,7 +28,7 @@ class EncodingTransformer(TableTransformer):
         """`features` may be encoded, of which `categorical` are so by their type."""
 
     @abstractmethod
-    def _folds(self, rows: Rows) -> Folds: ...
+    def _folds(self, rows: Rows) -> Scheme | None: ...
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn the values for new rows. To train a model on X, use `fit_transform` instead."""
@@ -53,7 +53,9 @@ class EncodingTransformer(TableTransformer):
         frame = self._read_new(X)
         return self._publish(self._finish(self.encoder_.transform(frame)), X)
 
-    def _start(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Rows, Folds, Job]:
+    def _start(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any
+    ) -> tuple[Rows, Scheme | None, Job]:
         if self.__sklearn_tags__().target_tags.required:
             require_target(self, y)
         table = as_table(X)
@@ -65,7 +67,7 @@ class EncodingTransformer(TableTransformer):
         categorical = [name for name in categorical_columns(table, frame) if name not in reserved]
         return rows, folds, self._job(rows, features, categorical)
 
-    def _keep(self, fitted: FittedEncoder, folds: Folds) -> None:
+    def _keep(self, fitted: FittedEncoder, folds: Scheme | None) -> None:
         request = fitted.state.request
         read = {column for key in request.slots for column in key.columns}
         self._unused = bookkeeping_columns(folds) - read
@@ -99,8 +101,6 @@ class EncodingTransformer(TableTransformer):
         return tags
 
 
-def bookkeeping_columns(folds: Folds) -> set[str]:
+def bookkeeping_columns(folds: Scheme | None) -> set[str]:
     """The fold, group or time column, which is no feature and which new rows need not have."""
-    if isinstance(folds, KFold):
-        return set() if folds.group is None else {folds.group}
-    return set(folds.columns) if isinstance(folds, FoldColumn | PointInTime) else set()
+    return set(folds.splits_by if folds else ())

@@ -3,10 +3,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from polars_catenc.encoders.base import Columns
 from polars_catenc.estimators.base import TableTransformer
 from polars_catenc.estimators.conversion import AS_TEXT, as_table, categorical_columns, is_pandas
 from polars_catenc.imputation import fit_imputer
+from polars_catenc.keys import Columns
 
 
 class CategoricalImputer(TableTransformer):

@@ -7,7 +7,7 @@ from sklearn.utils import assert_all_finite, column_or_1d
 
 from polars_catenc.errors import CatencError, DataError
 from polars_catenc.estimators.conversion import Array, to_series, unlisted
-from polars_catenc.plan.keys import TEXT
+from polars_catenc.keys import TEXT
 
 
 def require_target(estimator: object, y: Any) -> None:

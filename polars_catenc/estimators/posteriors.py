@@ -12,7 +12,7 @@ from polars_catenc.estimators.conversion import Array, subset
 from polars_catenc.estimators.encoding import NOTHING_LEARNED
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.hashing import GOLDEN, mix, salt, u64
-from polars_catenc.plan.source import Source
+from polars_catenc.sources import Source
 
 _IDENTITY, _CONCENTRATION = "identity", "concentration"
 
@@ -63,7 +63,9 @@ class Draws:
     def of(self, member: int) -> Array:
         """A row for each training row, laid out as `posterior_means`."""
         sampler = Sampler(self._table.lazy(), pl.col(_IDENTITY), repr((self._seed, member)))
-        draws = self._formula.draw(sampler, [*map(pl.col, self._means)], pl.col(_CONCENTRATION))
+        draws = self._formula.draw(
+            sampler, lambda label: [*map(pl.col, [label] if label else self._means)]
+        )
         table = sampler.frame.select(
             draw.fill_null(NOTHING_LEARNED).alias(name)
             for draw, name in zip(draws, self._means, strict=True)

@@ -58,11 +58,6 @@ class Rows:
             name += "_"
         return replace(self, frame=self.frame.hstack([column.alias(name)])), name
 
-    def without_group(self) -> Rows:
-        """For when no scheme reserves that column, and a selector would take it for a feature."""
-        names = [name for name in self.frame.columns if name != self.group]
-        return replace(self, frame=subset(self.frame, names), group=None)
-
     def with_features(self, features: Sequence[str]) -> Rows:
         others = [name for name in self.frame.columns if name not in self.features]
         return replace(

@@ -11,9 +11,11 @@ from polars_catenc.encoders import MEstimate
 from polars_catenc.errors import CatencError, require_number
 from polars_catenc.estimators.conversion import Array, to_series
 from polars_catenc.estimators.encoding import EncodingTransformer
-from polars_catenc.estimators.folding import Folds, Job, Split, Splits, read_folds
+from polars_catenc.estimators.folding import Job, read_folds
 from polars_catenc.estimators.rows import Rows
-from polars_catenc.schemes import InSample, KFold
+from polars_catenc.schemes import KFold, Scheme, Splits
+
+type Split = tuple[Array, Array]
 
 
 class TargetEncoder(EncodingTransformer):
@@ -65,7 +67,7 @@ class TargetEncoder(EncodingTransformer):
     def _job(self, rows: Rows, features: list[str], categorical: list[str]) -> Job:
         return Job([smoothed_mean(features, self.alpha, self.max_unique)], self.seed)
 
-    def _folds(self, rows: Rows) -> Folds:
+    def _folds(self, rows: Rows) -> Scheme | None:
         split = self.split
         if not (isinstance(split, list | tuple) and len(split) <= 2 and all(map(_splits, split))):
             raise CatencError(
@@ -73,9 +75,9 @@ class TargetEncoder(EncodingTransformer):
                 f"such as [5] or [5, 3], not {split!r}."
             )
         if len(split) < 2:
-            return read_folds(split[0] if split else InSample(), rows)
+            return read_folds(split[0] if split else None, rows)
         outer, inner = (s if hasattr(s, "split") else _Seeded(KFold(s), self.seed) for s in split)
-        return Splits(_Nested(outer, inner))
+        return Splits(_Nested(outer, inner), group=rows.group)
 
 
 def smoothed_mean(columns: Sequence[str], alpha: float, max_unique: int | None) -> MEstimate:

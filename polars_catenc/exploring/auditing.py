@@ -12,12 +12,14 @@ from polars_catenc.exploring import random_target
 from polars_catenc.exploring.flips import goes_both_ways, is_one_sided, own_moves
 from polars_catenc.exploring.orders import reordered
 from polars_catenc.exploring.runs import Runner
-from polars_catenc.plan.source import Frame
+from polars_catenc.sources import Frame
 
 _TABLE = {"column": pl.String, "leaks": pl.Boolean, "random_target": pl.String, "flips": pl.String}
 # A numeric target with more values than this is a quantity, and not a set of class codes.
 _MOST_CODES = 20
 _MOST_LINES = 20
+# The user's own keys may have been drawn with this very seed.
+_STREAM = 0xA0D17
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,7 +67,7 @@ def audit(
 
     The function gets `frame` with a random target, which its output must not predict, even when
     the rows are sorted by label or key. Then one label at a time is changed, which must not move
-    that row's values. It is called up to `flips` + 15 times on all the rows, in memory, so give it
+    that row's values. It is called up to `flips` + 20 times on all the rows, in memory, so give it
     a sample of large data.
 
     Parameters
@@ -86,7 +88,7 @@ def audit(
     """
     require_number("flips", flips, least=1, whole=True)
     require_number("seed", seed, least=0, whole=True)
-    run, random = Runner(frame, encode, target), np.random.default_rng(seed)
+    run, random = Runner(frame, encode, target), np.random.default_rng([seed, _STREAM])
     choices = _choices(run.labels, target)
     # A shuffle would fix the total of the labels, so that the others would give one away.
     labels = choices.gather(random.integers(len(choices), size=len(run.labels)))
@@ -101,8 +103,10 @@ def audit(
     # A column that reads only the rows above takes their order for time, and is held to it.
     by_label = run.labels.is_sorted() or run.labels.is_sorted(descending=True)
     suspects = [name for name in drawn if not found[name] and (by_label or name in upwards)]
-    runs = dict(reordered(run, labels, suspects)) if suspects else {}
-    for order, outputs in runs.items():
+    runs = (
+        list(reordered(run, labels, {n: drawn[n] for n in suspects}, by_label)) if suspects else []
+    )
+    for order, outputs in runs:
         for name, text in random_target.findings(keys, labels, outputs, random, len(runs)).items():
             found[name] = found[name] or (text and f"{text} when rows are sorted by {order}")
     steady = not any(map(goes_both_ways, moves.values()))

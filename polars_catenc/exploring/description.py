@@ -6,17 +6,12 @@ from typing import Any
 import polars as pl
 
 from polars_catenc.encoders import Count
-from polars_catenc.encoders.base import Columns
 from polars_catenc.encoders.centred import Centred
+from polars_catenc.engine import Options, fit, resolve
 from polars_catenc.errors import CatencError, require_number
 from polars_catenc.exploring.signal import signals
-from polars_catenc.fitted.statistics import gather, totals
-from polars_catenc.plan.build import check_new_rows
-from polars_catenc.plan.keys import Key
-from polars_catenc.plan.request import Options, resolve
-from polars_catenc.plan.source import Source
-from polars_catenc.plan.tables import cell_of
-from polars_catenc.plan.training import Training
+from polars_catenc.keys import Columns, Key
+from polars_catenc.sources import Source
 
 _SIZES = {"column": pl.String, "levels": pl.Int64, "missing": pl.Float64, "rare": pl.Float64}
 _DRIFT = {"unseen": pl.Float64, "psi": pl.Float64}
@@ -71,8 +66,8 @@ def describe(
     request = resolve(source, (Count if target is None else Centred)(columns), options)
     keys = [feature.key for feature in request.features]
     later = None if other is None else Source(other).settle()
-    if later is not None:
-        check_new_rows(later, request)
+    for key in keys if later else ():
+        key.check(later or source)
 
     tables = _count_levels(source, keys)
     rows = [_sizes(key, table, min_count) for key, table in zip(keys, tables, strict=True)]
@@ -88,8 +83,7 @@ def describe(
 def _count_levels(source: Source, keys: Sequence[Key]) -> list[pl.DataFrame]:
     """Each key's `fields` with their `rows`, from one pass."""
     request = resolve(source, Count([key.columns for key in keys]), Options())
-    tables = gather(Training(source, request, {}))
-    return [totals(tables, feature.key, ["rows"]) for feature in request.features]
+    return list(fit(source, request).tables.values())
 
 
 def _sizes(key: Key, table: pl.DataFrame, min_count: int) -> tuple[Any, ...]:
@@ -110,7 +104,7 @@ def _drift(key: Key, before: pl.DataFrame, after: pl.DataFrame) -> tuple[float |
     probe = Key(tuple(key.fields), key.dtypes).probe(levels, 0)
     counts = levels.frame.select(cell=probe, new=levels.column("rows")).collect()
     old, new = pl.col("old"), pl.col("new")
-    both = before.select(cell_of(key, 0), old="rows").join(counts, on="cell", how="full")
+    both = before.select(key.cell().alias("cell"), old="rows").join(counts, on="cell", how="full")
     both = both.with_columns(pl.col("old", "new").fill_null(0.0))
     own_bin = old / earlier >= min(_BIN_SHARE, _BIN_ROWS / min(earlier, later))
     bins = both.group_by(pl.when(own_bin).then("cell")).agg(old.sum(), new.sum())

@@ -1,15 +1,13 @@
 """A column's levels, before and after shrinkage."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import polars as pl
+lazy import altair as alt
 
 from polars_catenc.api import fit
 from polars_catenc.encoders import Sigmoid, Target
-from polars_catenc.errors import CatencError, DataError, require_number
-
-if TYPE_CHECKING:
-    import altair as alt
+from polars_catenc.errors import CatencError, DataError, require_extra, require_number
 
 _COLOURS = {"raw mean": "#e69f00", "shrunk value": "#0072b2"}
 _GREY = "#8c959f"
@@ -76,13 +74,7 @@ def _levels(table: pl.DataFrame, most: int) -> pl.DataFrame:
 
 
 def _chart(levels: pl.DataFrame, prior: float, title: str, shown: str) -> alt.HConcatChart:
-    try:
-        import altair as alt
-    except ImportError as error:
-        raise ImportError(
-            "The plot needs Altair. Install the extra: pip install 'polars-catenc[plot]'."
-        ) from error
-
+    require_extra("altair", "plot")
     y = alt.Y("level:N", sort=levels["level"].to_list(), title=None).axis(labelLimit=300)
     scale, figures = (
         alt.Scale(zero=False, nice=False, padding=12),

@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_catenc.auto.sample import Array
 from polars_catenc.errors import CatencError, DataError, plain_errors, require_columns
-from polars_catenc.plan.source import Source
+from polars_catenc.sources import Source
 
 Outputs = dict[str, Array]
 
@@ -29,15 +29,18 @@ class Runner:
             raise CatencError(f"audit takes one target, not {target!r}. Call it once for each.")
         require_columns([target], source.schema, "target")
         self._encode, self._lazy, self.target = encode, isinstance(frame, pl.LazyFrame), target
-        self.rows = source.collect([frame.lazy()])[0]
+        self.rows = source.collect(frame.lazy())
         # The methods of a Series take a name such as "^a.*$" for a pattern.
         self.labels = self.rows.get_column(target).alias("")
 
-    def __call__(self, labels: pl.Series, order: pl.Series | None = None) -> Outputs:
-        """Each output column but the target, as numbers."""
+    def __call__(
+        self, labels: pl.Series, order: pl.Series | None = None, moved: list[str] | None = None
+    ) -> Outputs:
+        """Each output but the target, as numbers. `order` sorts all columns, or those `moved`."""
         rows = self.rows.with_columns(labels.alias(self.target))
         if order is not None:
-            rows, labels = rows[order], labels[order]
+            columns = (c for c in rows[order] if moved is None or c.name in (*moved, self.target))
+            rows, labels = rows.with_columns(columns), labels[order]
         with plain_errors():
             output = self._encode(rows.lazy() if self._lazy else rows)
             output = output.collect() if isinstance(output, pl.LazyFrame) else output

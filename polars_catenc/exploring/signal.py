@@ -6,8 +6,8 @@ import polars as pl
 from polars_catenc.auto.sample import Array, Sample
 from polars_catenc.encoders import WOE
 from polars_catenc.encoders.centred import Centred
-from polars_catenc.plan.request import Request
-from polars_catenc.plan.source import Source
+from polars_catenc.engine import Request
+from polars_catenc.sources import Source
 
 
 def signals(source: Source, request: Request, size: int) -> pl.DataFrame:

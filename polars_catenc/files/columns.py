@@ -8,7 +8,7 @@ import polars as pl
 from polars_catenc.errors import DataError, FormatError, checked
 from polars_catenc.files import kinds
 from polars_catenc.files.kinds import Kind, Number, is_blank
-from polars_catenc.plan.keys import NARROW_FLOATS, TEXT, convert_all, family
+from polars_catenc.keys import NARROW_FLOATS, TEXT, convert_all, family
 
 
 @dataclass(frozen=True)

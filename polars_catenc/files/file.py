@@ -18,7 +18,7 @@ from polars_catenc.files import kinds
 from polars_catenc.files.csv import Csv, CsvOptions
 from polars_catenc.files.paths import input_format
 from polars_catenc.files.text import as_utf8, detect_encoding
-from polars_catenc.plan.keys import TEXT, convert_all
+from polars_catenc.keys import TEXT, convert_all
 
 Schema = Mapping[str, pl.DataType]
 Partition = Mapping[str, str | None]
@@ -102,24 +102,37 @@ def inspect(path: Path, partition: Partition, options: CsvOptions, wanted: Schem
 def _inspect_ndjson(path: Path, partition: Partition, options: CsvOptions, wanted: Schema) -> File:
     encoding = options.encoding or detect_encoding(path)
     stored = dict(_scan_typed(path, encoding).collect_schema())
-    _check_long_integers(path, encoding, [name for name in stored if stored[name].is_float()])
+    _check_long_integers(path, encoding, stored)
     # JSON tells text from numbers, but has no dates.
     times = {n: t for n, t in wanted.items() if t.is_temporal() and stored.get(n) == pl.String}
     return File(path, stored | times, partition, ndjson_encoding=encoding)
 
 
-def _check_long_integers(path: Path, encoding: str, names: Collection[str]) -> None:
+def _check_long_integers(path: Path, encoding: str, stored: Schema) -> None:
     """One fraction makes a column Float64, which would round the ids beside it."""
-    if not names:
-        return
-    whole = _scan_typed(path, encoding, dict.fromkeys(names, pl.Int128()), ignore_errors=True)
-    rounded = pl.all().cast(pl.Float64).cast(pl.Int128, strict=False) != pl.all()
-    for found in whole.select(rounded.any()).collect():
-        if found.item():
+    for name, dtype in stored.items():
+        whole, floats = _as_integers(dtype, pl.first())
+        rounded = [(x.cast(pl.Float64).cast(pl.Int128, strict=False) != x).any() for x in floats]
+        rows = _scan_typed(path, encoding, {name: whole}, ignore_errors=True)
+        if rounded and rows.select(pl.any_horizontal(rounded)).collect().item():
             raise FormatError(
-                f"The column {found.name!r} mixes fractions with integers too long for a float, "
+                f"The column {name!r} mixes fractions with integers too long for a float, "
                 "which would round them. Write them all as integers, or as text."
             )
+
+
+def _as_integers(dtype: Any, value: pl.Expr) -> tuple[pl.DataType, list[pl.Expr]]:
+    """The type with integers in the place of floats, at any depth, and the values there."""
+    if isinstance(dtype, pl.List):
+        inner, floats = _as_integers(dtype.inner, value.explode(empty_as_null=False))
+        return pl.List(inner), floats
+    if isinstance(dtype, pl.Struct):
+        fields = {
+            f.name: _as_integers(f.dtype, value.struct[i]) for i, f in enumerate(dtype.fields)
+        }
+        floats = [x for _, own in fields.values() for x in own]
+        return pl.Struct({name: inner for name, (inner, _) in fields.items()}), floats
+    return (pl.Int128(), [value]) if dtype.is_float() else (dtype, [])
 
 
 def _scan_typed(

@@ -14,7 +14,7 @@ from polars_catenc.files.csv import CsvOptions, Decimal
 from polars_catenc.files.file import File, inspect
 from polars_catenc.files.paths import Paths, find
 from polars_catenc.fitted.encoder import FittedEncoder
-from polars_catenc.plan.keys import TEXT, common_type, family
+from polars_catenc.keys import TEXT, common_type, family
 
 Inputs = Paths | list[File]
 Types = Mapping[str, DType] | FittedEncoder | None

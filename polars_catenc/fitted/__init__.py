@@ -1,1 +1,5 @@
-"""The fitted encoder: tables of statistics, and thin layers that serve, merge and save them."""
+"""The fitted encoder: its tables for people, single rows, SQL, merging and saving."""
+
+from polars_catenc.fitted.encoder import FittedEncoder
+
+__all__ = ["FittedEncoder"]

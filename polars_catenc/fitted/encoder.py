@@ -7,13 +7,11 @@ from typing import Any
 import polars as pl
 
 from polars_catenc import storage
+from polars_catenc.engine import State, arrange, transform
 from polars_catenc.fitted import merging, readable, saving, sql
-from polars_catenc.fitted.answers import is_tabular
+from polars_catenc.fitted.export import is_tabular
 from polars_catenc.fitted.row import RowEncoder, as_column
-from polars_catenc.fitted.state import State
-from polars_catenc.fitted.transform import Transformer
-from polars_catenc.plan.layout import arrange
-from polars_catenc.plan.source import Frame, Source
+from polars_catenc.sources import Frame, Source
 
 _KIND = "encoder"
 
@@ -44,7 +42,7 @@ class FittedEncoder:
         `fit_encode` gives the rows to train on.
         """
         source = Source(frame)
-        return source.like(frame, self._transformer.plan(source))
+        return source.like(frame, transform(self.state, source))
 
     def transform_row(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Encode one row, as `transform` would. The first call builds the dictionaries."""
@@ -96,10 +94,6 @@ class FittedEncoder:
         storage.write(path, _KIND, *saving.pack(self.state))
 
     @cached_property
-    def _transformer(self) -> Transformer:
-        return Transformer(self.state)
-
-    @cached_property
     def _row_encoder(self) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
         request = self.state.request
         nested = any(dtype.is_nested() for dtype in request.types.values())
@@ -118,7 +112,6 @@ class FittedEncoder:
         return through_a_frame
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Without the caches, whose fingerprints hold only for this version of Polars.
         return FittedEncoder, (self.state,)
 
     def __repr__(self) -> str:
@@ -126,8 +119,3 @@ class FittedEncoder:
 
     def _repr_html_(self) -> str:
         return readable.as_html(self.state)
-
-
-def load(path: storage.PathLike) -> FittedEncoder:
-    """Open what `FittedEncoder.save` wrote. Nothing in the file is unpickled or run."""
-    return FittedEncoder(storage.read(path, _KIND, saving.unpack))

@@ -4,15 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from polars_catenc.encoders import Quantile
+from polars_catenc.engine import Constants, Request, State, merge_tables
 from polars_catenc.errors import CatencError, plain_errors
-from polars_catenc.fitted.state import State
-from polars_catenc.fitted.statistics import add_up
-from polars_catenc.plan.keys import Key, common_type, convert_all, family, mismatch
-from polars_catenc.plan.outcomes import Outcome
-from polars_catenc.plan.request import Request, is_supervised
-from polars_catenc.plan.tables import measures
-from polars_catenc.plan.training import Constants
+from polars_catenc.keys import Key, common_type, convert_all, family, mismatch
+from polars_catenc.statistics import Outcome
 
 
 def merge(first: State, second: State) -> State:
@@ -40,9 +35,7 @@ def merge(first: State, second: State) -> State:
             _retyped(_restated(state, number, own, constants), own, keys[key])
             for state, own in ((first, key), (second, pairs[key]))
         ]
-        names = measures(request, request.encoders[number])
-        table = add_up(parts, key.fields)
-        statistics[number, keys[key]] = table.select(*key.fields, *names)
+        statistics[number, keys[key]] = merge_tables(parts, key)[key.fields + request.sums(number)]
     return State.of(request, constants, statistics)
 
 
@@ -53,8 +46,10 @@ def _require_additive(state: State) -> None:
     if state.request.decays:
         raise refuse("fits with a half_life", "each has decayed to its own last time")
     for feature in state.request.features:
-        if isinstance(feature.encoder, Quantile):
-            raise refuse(f"Quantile on {feature.key.name!r}", "quantiles do not add up")
+        if not feature.encoder.adds_up:
+            raise refuse(
+                f"{feature.encoder.name} on {feature.key.name!r}", "its statistics do not add up"
+            )
         for column in (column for key in feature.keys for column in key.binned):
             raise refuse(f"the bins of {column!r}", "with max_unique they depend on the rows")
 
@@ -102,8 +97,8 @@ def _common_outcome(first: Outcome, second: Outcome) -> Outcome:
 
 def _restated(state: State, number: int, key: Key, reference: Constants) -> pl.DataFrame:
     """A table's statistics about the origins of `reference`, with a sum for every class."""
-    table = state.statistics((number, key))
-    for outcome in state.request.targets if is_supervised(state.request.encoders[number]) else ():
+    table = state.tables[number, key][key.fields + state.request.sums(number)]
+    for outcome in state.request.targets if state.request.encoders[number].supervised else ():
         weight, total = (
             pl.col(outcome.name("weight")),
             pl.col(outcome.sum_name(outcome.responses[0])),

@@ -4,11 +4,9 @@ from html import escape
 
 import polars as pl
 
-from polars_catenc.encoders import Hash
+from polars_catenc.engine import Feature, State
 from polars_catenc.errors import CatencError, SchemaError
-from polars_catenc.fitted.answers import answers, known_levels
-from polars_catenc.fitted.state import State
-from polars_catenc.plan.request import Feature
+from polars_catenc.fitted.export import export, known_levels
 
 _MOST_LINES = 20
 
@@ -19,9 +17,9 @@ def level_table(state: State, column: str | tuple[str, ...]) -> pl.DataFrame:
     if wanted not in names:
         raise SchemaError(f"{column!r} is not encoded. The encoded columns are {[*names]}.")
     features = [f for f in state.request.features if f.key.name == wanted]
-    features = [feature for feature in features if not isinstance(feature.encoder, Hash)]
+    features = [feature for feature in features if feature.encoder.learns_levels]
     if not features:
-        raise CatencError(f"Hash learns no levels, so {column!r} has no table.")
+        raise CatencError(f"The encoder of {column!r} learns no levels, so it has no table.")
     key = features[0].key
     levels = ["level"] if len(key.columns) == 1 else [f"level_{name}" for name in key.columns]
     table, *others = [_feature_table(state, f) for f in features if f.key == key]
@@ -38,7 +36,7 @@ def level_table(state: State, column: str | tuple[str, ...]) -> pl.DataFrame:
 
 
 def _feature_table(state: State, feature: Feature) -> pl.DataFrame:
-    found, names = answers(state, feature)[0], state.names[feature]
+    found, names = export(state, feature)[0], state.names[feature]
     if feature.ancestors:
         names = [f"{name}_{part}" for part in ("own", "parent_share") for name in names]
     rows = state.request.outcomes(feature.encoder)[0].name("rows")

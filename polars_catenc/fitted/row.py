@@ -9,13 +9,17 @@ from typing import Any
 
 import polars as pl
 
+from polars_catenc.engine import (
+    Feature,
+    State,
+    arrange,
+    output_type,
+    policy_message,
+    towards_parents,
+)
 from polars_catenc.errors import DataError, require_columns
-from polars_catenc.fitted.answers import Answers, Values, answers, with_widened_floats
-from polars_catenc.fitted.state import State
-from polars_catenc.plan.finish import missing_message, towards_parents, unseen_message
-from polars_catenc.plan.keys import EDGE, family, mismatch
-from polars_catenc.plan.layout import arrange, output_type
-from polars_catenc.plan.request import Feature
+from polars_catenc.fitted.export import Export, Values, export, with_widened_floats
+from polars_catenc.keys import EDGE, family, mismatch
 
 Row = Mapping[str, Any]
 _MOST_LAYOUTS = 64
@@ -51,7 +55,7 @@ class RowEncoder:
 
 
 def _feature_reader(state: State, feature: Feature) -> Callable[[Row], Values]:
-    tiers = [_Tier(state, feature, with_widened_floats(found)) for found in answers(state, feature)]
+    tiers = [_Tier(state, feature, with_widened_floats(found)) for found in export(state, feature)]
     if not feature.ancestors:
         return tiers[0].read
     width, dtype = len(state.names[feature]), output_type(state.request, feature)
@@ -70,7 +74,7 @@ def _feature_reader(state: State, feature: Feature) -> Callable[[Row], Values]:
 
 
 class _Tier:
-    def __init__(self, state: State, feature: Feature, found: Answers) -> None:
+    def __init__(self, state: State, feature: Feature, found: Export) -> None:
         self._feature, self._found, self._key = feature, found, found.key
         self._columns = found.key.columns
         self._bins = {
@@ -92,10 +96,10 @@ class _Tier:
         encoder, leaf = self._feature.encoder, self._key == self._feature.key
         if None in level and self._found.missing is not None:
             if leaf and encoder.missing == "error":
-                raise DataError(missing_message(self._feature))
+                raise DataError(policy_message(self._key, "missing"))
             return self._found.missing
         if level not in self._table and leaf and encoder.unseen == "error":
-            raise DataError(f"{unseen_message(self._feature)} Found: {level[0]}")
+            raise DataError(f"{policy_message(self._key, 'unseen')} Found: {level[0]}")
         return self._table.get(level, self._found.unseen)
 
     def _part(self, column: str, dtype: pl.DataType, value: Any) -> Any:
@@ -135,7 +139,7 @@ def _number(value: Any, dtype: pl.DataType, binned: bool) -> Any:
     if isinstance(value, float) and dtype.is_decimal():
         return Decimal(repr(value))
     if isinstance(value, Decimal) and dtype.is_float():
-        return float(value) if binned or Decimal(repr(float(value))) == value else value.as_tuple()
+        return float(value) if binned or abs(value) < 2**53 else value
     return value
 
 

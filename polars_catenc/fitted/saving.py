@@ -6,14 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from polars_catenc import encoders
 from polars_catenc.encoders import Sigmoid
-from polars_catenc.encoders.base import Encoder
-from polars_catenc.errors import CatencError
-from polars_catenc.fitted.state import State
-from polars_catenc.plan.keys import Key
-from polars_catenc.plan.outcomes import Outcome
-from polars_catenc.plan.request import Feature, Request
+from polars_catenc.encoders.base import Encoder, Formula
+from polars_catenc.encoders.registry import ENCODERS
+from polars_catenc.engine import Feature, Request, State, with_needs
+from polars_catenc.errors import CatencError, FormatError
+from polars_catenc.keys import Key
+from polars_catenc.statistics import Outcome
 from polars_catenc.storage import Tables
 
 _DTYPES: dict[str, Any] = {
@@ -41,7 +40,9 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
             {"encoder": f.number, "keys": [slots[key] for key in f.keys], "orders": f.orders}
             for f in request.features
         ],
-        "targets": [asdict(outcome) for outcome in request.targets],
+        "targets": [
+            asdict(o) | {"needs": [need.name for need in o.needs]} for o in request.targets
+        ],
         "weight": request.weight,
         "seed": request.seed,
         "decayed": request.decays,
@@ -67,22 +68,22 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
         )
         for f in content["features"]
     )
-    targets = tuple(Outcome(**{n: _tuples(v) for n, v in o.items()}) for o in content["targets"])
-    request = Request(
-        features,
-        targets,
-        content["weight"],
-        content["seed"],
-        None,
-        content["decayed"],
-        frozendict(content.get("narrow", {})),
+    formulas = [e for e in saved.values() if isinstance(e, Formula) and e.supervised]
+    targets = tuple(
+        with_needs(
+            Outcome(o["column"], o["weighted"], o["positive"], tuple(o["classes"])), formulas
+        )
+        for o in content["targets"]
     )
+    weight, seed, decays = (content[name] for name in ("weight", "seed", "decayed"))
+    narrow = frozendict(content.get("narrow", {}))
+    request = Request(features, targets, weight, seed, None, decays, narrow, serving=True)
     slots = {key: slot for slot, key in enumerate(keys)}
     places = {
         (f.number, key): f"{f.number}-{slots[key]}"
         for f in features
         for key in f.keys
-        if not isinstance(f.encoder, encoders.Hash)
+        if f.encoder.learns_levels
     }
     return State(
         request,
@@ -92,19 +93,13 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
     )
 
 
-def _types(base: type[Encoder] = Encoder) -> dict[str, Any]:
-    """A file can name only our own encoders, so loading never imports or calls anything else."""
-    ours = [kind for kind in base.__subclasses__() if kind.__module__.startswith("polars_catenc.")]
-    return {base.__name__: base} | {name: t for kind in ours for name, t in _types(kind).items()}
-
-
 def _tuples(value: Any) -> Any:
     return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 
 def _pack_encoder(encoder: Encoder) -> dict[str, Any]:
-    if _types().get(encoder.name) is not type(encoder):
-        raise CatencError(f"{encoder.name} is not part of polars_catenc, so it cannot be saved.")
+    if ENCODERS.get(encoder.name) is not type(encoder):
+        raise CatencError(f"{encoder.name} cannot be saved until it is given to catenc.register.")
     options = {field.name: getattr(encoder, field.name) for field in fields(encoder)[1:]}
     if encoder.dtype is not None:
         options["dtype"] = str(encoder.dtype)
@@ -121,5 +116,9 @@ def _unpack_encoder(packed: dict[str, Any]) -> Encoder:
         options["dtype"] = _DTYPES[options["dtype"]]
     if isinstance(options.get("smoothing"), Mapping):
         options["smoothing"] = Sigmoid(**options["smoothing"])
-    encoder: Encoder = _types()[options.pop("type")](**options)
-    return encoder
+    if (name := options.pop("type")) not in ENCODERS:
+        raise FormatError(
+            f"The file holds the encoder {name!r}, which is not registered. "
+            "Import the module that defines it and calls catenc.register, then load again."
+        )
+    return ENCODERS[name](**options)

@@ -9,13 +9,17 @@ from typing import Any, Literal
 
 import polars as pl
 
+from polars_catenc.engine import (
+    Feature,
+    State,
+    arrange,
+    output_type,
+    replaced_column,
+    towards_parents,
+)
 from polars_catenc.errors import CatencError, require_choice
-from polars_catenc.fitted.answers import Answers, answers, is_tabular, with_widened_floats
-from polars_catenc.fitted.state import State
-from polars_catenc.plan.finish import towards_parents
-from polars_catenc.plan.keys import EDGE
-from polars_catenc.plan.layout import arrange, output_type, replaced_column
-from polars_catenc.plan.request import Feature
+from polars_catenc.fitted.export import Export, export, is_tabular, with_widened_floats
+from polars_catenc.keys import EDGE
 
 Dialect = Literal["duckdb", "sqlite"]
 
@@ -112,7 +116,7 @@ class _Writer:
         width = len(self.state.names[feature])
         if not width:
             return []
-        tiers = map(with_widened_floats, answers(self.state, feature))
+        tiers = map(with_widened_floats, export(self.state, feature))
         coarsest, *finer = reversed([self._join(found) for found in tiers])
         values = [
             towards_parents(coarsest[i], [(tier[i], tier[width + i]) for tier in finer]).text
@@ -124,7 +128,7 @@ class _Writer:
             )
         return values
 
-    def _level(self, found: Answers, column: str, dtype: pl.DataType) -> str:
+    def _level(self, found: Export, column: str, dtype: pl.DataType) -> str:
         key, value = found.key, f"src.{_name(column)}"
         if dtype.is_numeric() and self.duckdb:
             # The addition refuses a text column, which a comparison would silently cast.
@@ -141,7 +145,7 @@ class _Writer:
             f"(CASE WHEN {scaled} < 0 THEN 0 WHEN {scaled} > {last} THEN {last} ELSE {whole} END)"
         )
 
-    def _numbered(self, found: Answers) -> pl.DataFrame:
+    def _numbered(self, found: Export) -> pl.DataFrame:
         """The levels, with each bin as its number: SQL may round a midpoint differently."""
         key, levels = found.key, found.levels
         for column, field in zip(key.columns, key.fields, strict=True):
@@ -151,7 +155,7 @@ class _Writer:
                     levels = levels.with_columns(((pl.col(field) - low) / width).cast(pl.Int64))
         return levels
 
-    def _join(self, found: Answers) -> list[Sql]:
+    def _join(self, found: Export) -> list[Sql]:
         key, alias = found.key, f"t{len(self.joins)}"
         levels = [self._level(found, *pair) for pair in zip(key.columns, key.dtypes, strict=True)]
         missing = " OR ".join(f"{level} IS NULL" for level in levels)

@@ -4,14 +4,13 @@ from functools import cache
 
 import polars as pl
 
-from polars_catenc.encoders.base import Columns
 from polars_catenc.errors import CatencError, SchemaError, require_number
 from polars_catenc.imputation.fitted import FittedImputer
 from polars_catenc.imputation.model import Model, learn
 from polars_catenc.imputation.plan import Task, fill
 from polars_catenc.imputation.sampling import no_labels, samples
-from polars_catenc.plan.request import select_columns
-from polars_catenc.plan.source import Frame, Source
+from polars_catenc.keys import Columns, select_columns
+from polars_catenc.sources import Frame, Source
 
 
 def impute(
@@ -61,8 +60,8 @@ def impute(
     │ 1   ┆ 0   ┆ null ┆ a                   ┆ 1.0                   │
     └─────┴─────┴──────┴─────────────────────┴───────────────────────┘
     """
-    source = Source(frame)
-    past = source if fit_on is None or fit_on is frame else Source(fit_on)
+    past = Source(training := frame if fit_on is None else fit_on)
+    source = past.alongside(frame, training)
     if past is source and source.query.exhaustible:
         past.settle()
     task = _resolve(past, columns, reference, seed, source.schema)
@@ -99,7 +98,7 @@ def fit_imputer(
 
 
 def _fit(source: Source, task: Task, seed: int) -> dict[str, Model]:
-    source = Source(source.original).settle()
+    source = Source(source.original).settle(task.schema)
     drawn = zip(task.references, samples(source, task.references, seed), strict=True)
     return {name: learn(rows.to_series(), rows[:, 1:], seed) for name, rows in drawn}
 

@@ -8,7 +8,7 @@ from polars_catenc import storage
 from polars_catenc.imputation.features import Block, Features
 from polars_catenc.imputation.model import Model
 from polars_catenc.imputation.plan import Models, Task, fill
-from polars_catenc.plan.source import Frame, Source
+from polars_catenc.sources import Frame, Source
 
 _KIND = "imputer"
 
@@ -56,7 +56,7 @@ class FittedImputer:
 
 def load_imputer(path: storage.PathLike) -> FittedImputer:
     """Open what `FittedImputer.save` wrote. Nothing in the file is unpickled or run."""
-    return storage.read(path, _KIND, _unpack)
+    return storage.read(path, {_KIND: unpack})
 
 
 def _pack(task: Task, models: Models) -> tuple[dict[str, Any], storage.Tables]:
@@ -79,7 +79,7 @@ def _pack(task: Task, models: Models) -> tuple[dict[str, Any], storage.Tables]:
     return {"columns": list(task.schema), "imputed": imputed}, tables
 
 
-def _unpack(content: dict[str, Any], tables: storage.Tables) -> FittedImputer:
+def unpack(content: dict[str, Any], tables: storage.Tables) -> FittedImputer:
     schema = dict(zip(content["columns"], tables["types"].dtypes, strict=True))
     models = {}
     for number, entry in enumerate(content["imputed"]):

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_catenc.imputation.arrays import Floats
-from polars_catenc.plan.keys import canonical, cast, convert, family, level_type
+from polars_catenc.keys import canonical, cast, convert, family, level_type
 
 Kind = Literal["levels", "bins", "numbers"]
 

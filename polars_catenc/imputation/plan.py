@@ -11,8 +11,8 @@ from polars_catenc.errors import SchemaError, checked, require_columns
 from polars_catenc.imputation.leaves import matches
 from polars_catenc.imputation.model import Model
 from polars_catenc.imputation.sampling import present
-from polars_catenc.plan.keys import convert, mismatch
-from polars_catenc.plan.source import Source
+from polars_catenc.keys import convert, mismatch
+from polars_catenc.sources import Source
 
 Models = Mapping[str, Model]
 

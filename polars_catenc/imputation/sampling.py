@@ -7,7 +7,7 @@ import polars as pl
 from polars_catenc.errors import DataError
 from polars_catenc.hashing import scramble, u64
 from polars_catenc.imputation.leaves import leaves
-from polars_catenc.plan.source import ROW, Source
+from polars_catenc.sources import ROW, Source
 
 LABELLED_ROWS = 50_000
 UNLABELLED_ROWS = 10_000
@@ -30,7 +30,7 @@ def samples(
     labels = {name: present(source.column(name), source.schema[name]) for name in references}
     used = dict.fromkeys(name for column in references for name in [column, *references[column]])
     counts = source.frame.select(pl.len(), *(label.count() for label in labels.values()))
-    height, *labelled = source.collect([counts])[0].row(0)
+    height, *labelled = source.collect(counts).row(0)
     wanted = [
         pl.when(label.is_null())
         .then(_drawn(UNLABELLED_ROWS, height - count))
@@ -38,11 +38,11 @@ def samples(
         for label, count in zip(labels.values(), labelled, strict=True)
     ]
     drawn = (
-        source.reread()
+        source.read()
         .select(scramble(pl.col(ROW), "impute", seed).alias(ROW), *map(source.column, used))
         .filter(pl.any_horizontal(wanted))
     )
-    pool = source.collect([drawn])[0].sort(ROW)
+    pool = source.collect(drawn).sort(ROW)
     for name, label in labels.items():
         if not pool.select(label.count()).item():
             raise no_labels(name)

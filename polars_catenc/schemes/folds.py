@@ -4,24 +4,13 @@ from dataclasses import KW_ONLY, dataclass
 
 import polars as pl
 
-from polars_catenc.errors import CatencError, require_number
+from polars_catenc.errors import CatencError, checked, require_number
 from polars_catenc.hashing import scramble, u64
-from polars_catenc.schemes.base import Partition
+from polars_catenc.keys import Key
+from polars_catenc.schemes.base import Partition, Rows
 
-# docs/leakage.md has the measurements behind these limits.
 _MOST_FOLDS = 10_000
-_FEW_FOLDS, _FEW_FOLDS_IN_ALL_REPEATS, _FEW_ROWS = 10, 25, 20
-LEAVE_ONE_OUT = (
-    f"These folds amount to leave-one-out: there are many, with under {_FEW_ROWS} rows each (times "
-    "the repeats), so a model could read a row's label from its value. Use 5 or 10 folds without "
-    "repeats, and keep groups together with KFold(group=...)."
-)
-
-
-def is_leave_one_out(rows: pl.Expr, repeats: float) -> pl.Expr:
-    """Whether folds of these numbers of `rows` are many, and small ones hold a quarter of all."""
-    many = (rows.len() > _FEW_FOLDS) | (rows.len() * repeats > _FEW_FOLDS_IN_ALL_REPEATS)
-    return many & ((rows * (rows < _FEW_ROWS * repeats)).sum() > rows.sum() / 4)
+_FEW_STRATA, _STRATUM_ROWS = 20, 200
 
 
 @dataclass(frozen=True)
@@ -36,7 +25,7 @@ class KFold(Partition):
         Keep rows that share this column's value in one fold. Folds get equally many groups.
     stratify
         Spread the target (True) or another column (its name) evenly over the folds. This sorts
-        that column in memory.
+        that column in memory. Of over 20 values, neighbours are pooled to some 200 rows each.
     """
 
     n: int = 5
@@ -60,6 +49,36 @@ class KFold(Partition):
     def columns(self) -> tuple[str, ...]:
         return tuple(name for name in (self.group, self.stratify) if isinstance(name, str))
 
+    @property
+    def splits_by(self) -> tuple[str, ...]:
+        return () if self.group is None else (self.group,)
+
+    @property
+    def streams(self) -> bool:
+        return self.stratify is False
+
+    @property
+    def unit(self) -> str | None:
+        return self.group if self.streams else None
+
+    def assign(self, rows: Rows, repeat: int) -> pl.Expr:
+        if self.group is None and self.stratify is False:
+            return self.fold(rows.number, rows.seed, repeat)
+        # Hashing would split a few groups unevenly.
+        unit = rows.number if self.group is None else _rank(rows[self.group])
+        return self.deal(unit, rows.seed, repeat, self._stratum(rows))
+
+    def _stratum(self, rows: Rows) -> pl.Expr | None:
+        if self.stratify is False:
+            return None
+        column = rows.targets[0] if self.stratify is True else self.stratify
+        value, dtype = rows[column], rows.source.schema[column]
+        if self.group is None:
+            return value
+        if dtype.is_numeric() or dtype == pl.Boolean:
+            return value.mean().over(rows[self.group]).round_sig_figs(9)
+        return value.mode().min().over(rows[self.group])
+
     def fold(self, row: pl.Expr, seed: int, repeat: int) -> pl.Expr:
         """A fold that is independent of the neighbours', or sorted rows would leak.
 
@@ -68,12 +87,21 @@ class KFold(Partition):
         row, n = row.cast(pl.UInt64), u64(self.n)
         return pl.when(row < n).then(row).otherwise(scramble(row, "folds", seed, repeat) % n)
 
-    def deal(self, place: pl.Expr, seed: int, repeat: int, *strata: pl.Expr) -> pl.Expr:
-        """Folds of equal size in each stratum, dealt after a shuffle of the distinct `place`s."""
-        shuffled = scramble(place, "shuffle", seed, repeat)
-        rank = pl.arg_sort_by(*strata, shuffled).arg_sort().cast(pl.UInt64)
-        n = u64(self.n)
-        return (rank + scramble(rank // n, "folds", seed, repeat) % n) % n
+    def deal(
+        self, unit: pl.Expr, seed: int, repeat: int, stratum: pl.Expr | None = None
+    ) -> pl.Expr:
+        """Shuffle the integers `unit`, then deal equally many of each stratum to each fold."""
+        order, n = scramble(unit, "shuffle", seed, repeat) // u64(2**32), u64(self.n)
+        if stratum is not None:
+            # Tiny strata that follow the file's order would deal neighbours to different folds.
+            rank, most = _rank(stratum), (unit.max() // _STRATUM_ROWS).clip(_FEW_STRATA)
+            order += rank * most.cast(pl.UInt64) // rank.max().clip(1) * u64(2**32)
+        place = _rank(order) - u64(1)
+        return (place + scramble(place // n, "folds", seed, repeat) % n) % n
+
+
+def _rank(values: pl.Expr) -> pl.Expr:
+    return values.rank("dense").fill_null(0).cast(pl.UInt64)
 
 
 @dataclass(frozen=True)
@@ -81,12 +109,13 @@ class FoldColumn(Partition):
     """The user's own folds: `folds="name"`."""
 
     column: str
+    streams = True
 
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
 
-
-@dataclass(frozen=True)
-class InSample(Partition):
-    """Every row sees all rows. It is what new rows see, and `folds=None` for training rows."""
+    def assign(self, rows: Rows, repeat: int) -> pl.Expr:
+        ids = Key.of([self.column], rows.source.schema, None)
+        message = f"The fold column {self.column!r} has a missing value. Give each row a fold."
+        return checked(ids.probe(rows.source), ids.missing(rows.source), message)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_catenc.hashing import scramble
-from polars_catenc.schemes.base import Timeline
+from polars_catenc.schemes.base import Rows, Timeline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,16 +20,8 @@ class Ordered(Timeline):
 
     repeats: int = 1  # type: ignore[misc]
 
-    def rank(self, position: pl.Expr, seed: int, repeat: int) -> pl.Expr:
-        return scramble(position, "order", seed, repeat)
-
-    def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
-        # Subtraction is faster, but a huge label would round the earlier ones away.
-        running = statistic.cum_sum()
-        return running.shift(fill_value=0.0) if degree else running - statistic
-
-    def overall_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
-        return statistic.cum_sum().shift(fill_value=0.0)
+    def clock(self, rows: Rows, repeat: int) -> pl.Expr:
+        return scramble(rows.number, "order", rows.seed, repeat)
 
 
 @dataclass(frozen=True)
@@ -37,6 +29,9 @@ class Classic(Timeline):
     """`folds=None` for CatBoost and LeaveOneOut, whose prior then comes from all the rows."""
 
     earlier_only: bool
+
+    def clock(self, rows: Rows, repeat: int) -> pl.Expr:
+        return rows.number
 
     def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
         return (statistic.cum_sum() if self.earlier_only else statistic.sum()) - statistic

@@ -6,12 +6,10 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from polars_catenc.errors import CatencError, SchemaError, checked, require_number
-from polars_catenc.schemes.base import Timeline
+from polars_catenc.schemes.base import TICKS, Rows, Timeline
 
 Span = float | str | timedelta
 
-TICKS = "ticks"
-"""The column by which statistics decay: whole ticks since the first row."""
 _TICKS_PER_HALF_LIFE = 2**34
 _ROUNDING = 2**-51
 _EPOCH = datetime(2001, 1, 1)
@@ -38,6 +36,7 @@ class PointInTime(Timeline):
     _: KW_ONLY
     delay: Span | None = None
     half_life: Span | None = None
+    in_time = True
 
     def __post_init__(self) -> None:
         if self.delay is not None:
@@ -49,8 +48,15 @@ class PointInTime(Timeline):
     def columns(self) -> tuple[str, ...]:
         return (self.time,)
 
-    def clock(self, time: pl.Expr, dtype: pl.DataType, *, delayed: bool = False) -> pl.Expr:
-        """A row's time as a number, or the time at which its label is known."""
+    def clock(self, rows: Rows, repeat: int) -> pl.Expr:
+        return self._later(rows, None)
+
+    def known_at(self, rows: Rows) -> pl.Expr:
+        return self._later(rows, self.delay)
+
+    def _later(self, rows: Rows, delay: Span | None) -> pl.Expr:
+        """A row's time plus `delay`, as a number."""
+        time, dtype = rows.source.column(self.time), rows.source.schema[self.time]
         temporal = dtype in (pl.Date, pl.Datetime)
         if not (temporal or dtype.is_numeric()):
             raise SchemaError(
@@ -66,7 +72,7 @@ class PointInTime(Timeline):
                 )
         absent = time.is_null() | ~time.is_finite() if dtype.is_float() else time.is_null()
         message = f"The time column {self.time!r} has a missing value. Fill or drop those rows."
-        time, delay = checked(time, absent, message), self.delay if delayed else None
+        time = checked(time, absent, message)
         if dtype.is_integer():
             return time.cast(pl.Int128) + int(_length(delay or 0))
         if not temporal:
@@ -85,17 +91,22 @@ class PointInTime(Timeline):
         assert self.half_life is not None
         return elapsed.cast(pl.Float64) / _length(self.half_life)
 
-    def decay(self, elapsed: pl.Expr) -> pl.Expr:
-        return pl.lit(0.5).pow(self.half_lives(elapsed))
+    def decay(self, age: pl.Expr) -> pl.Expr | None:
+        return None if self.half_life is None else pl.lit(0.5).pow(self.half_lives(age))
 
     def ticks(self, clock: pl.Expr) -> pl.Expr:
+        if self.half_life is None:
+            return clock
         return (self.half_lives(clock - clock.min()) * _TICKS_PER_HALF_LIFE).round().cast(pl.Int64)
 
     def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
+        # A row is looked up where it adds nothing, so these subtractions round nothing away.
         if self.half_life is None or degree == 0:
             return statistic.cum_sum() - statistic
         half_life = f"{_TICKS_PER_HALF_LIFE // degree}i"
         return statistic.ewm_sum_by(TICKS, half_life=half_life) - statistic
+
+    overall_sees = level_sees
 
 
 def _length(span: Span) -> float:

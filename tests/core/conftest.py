@@ -3,7 +3,7 @@ import itertools
 import polars as pl
 import pytest
 
-from polars_catenc.plan import query
+from polars_catenc.sources import query
 
 
 @pytest.fixture

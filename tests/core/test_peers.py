@@ -1,5 +1,6 @@
 """We agree with other libraries on public data."""
 
+import importlib
 import warnings
 
 import category_encoders as ce
@@ -11,7 +12,6 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.preprocessing import TargetEncoder
 
 import polars_catenc as catenc
-from polars_catenc.plan import finish
 from tests import datasets
 from tests.core.samples import same, sample
 
@@ -160,5 +160,5 @@ def test_drawing_once_a_level_equals_drawing_on_every_row(target, monkeypatch):
     frame, options = sample(), {"target": target, "sample": True, "missing": "prior"}
     columns = ["x", ("x", "group")]
     on_rows = frame.catenc.bayesian_encode(columns, **options)
-    monkeypatch.setattr(finish, "_MANY_ROWS", 0)
+    monkeypatch.setattr(importlib.import_module("polars_catenc.engine.apply"), "TINY", 0)
     same(frame.catenc.bayesian_encode(columns, **options), on_rows)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import polars_catenc as catenc
-from polars_catenc.plan import query
+from polars_catenc.sources import query
 from tests.core.noise import noise
 from tests.core.samples import same, sample
 

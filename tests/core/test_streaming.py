@@ -1,5 +1,6 @@
 """Plans for large files keep the shape that bounds their memory."""
 
+import importlib
 import subprocess
 import sys
 
@@ -7,8 +8,7 @@ import polars as pl
 import pytest
 
 import polars_catenc as catenc
-from polars_catenc.fitted import statistics
-from polars_catenc.plan import query
+from polars_catenc.sources import query
 from tests.core.samples import same, sample
 
 FALLBACK = 'fillcolor="0.0 0.3 1.0"'
@@ -42,7 +42,7 @@ def test_fit_encode_reads_again_after_steps(as_file):
 
 
 def test_statistics_add_up_over_chunks(as_file, monkeypatch):
-    monkeypatch.setattr(statistics, "_CHUNK_VALUES", 1)
+    monkeypatch.setattr(importlib.import_module("polars_catenc.engine.gather"), "_CHUNK_VALUES", 1)
     frame = sample(35_000).with_columns(pl.col("y") + 100)
     rows, _ = as_file(frame).catenc.fit_encode(catenc.Target(["x", "id"]), target="y")
     same(rows, frame.catenc.target_encode(["x", "id"], target="y"))

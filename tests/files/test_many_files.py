@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import polars_catenc as catenc
 from polars_catenc import files
-from polars_catenc.plan import query
+from polars_catenc.sources import query
 
 FRAME = pl.DataFrame({"*": ["007", "7", None], "^a.*$": [1.5, None, 2.0], "n": [1, 2, 3]})
 

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import polars_catenc as catenc
 from polars_catenc.imputation import fit_imputer, load_imputer, sampling
-from polars_catenc.plan.source import Source
+from polars_catenc.sources import Source
 
 TRAIN = pl.DataFrame({"x": [1, 0, 1], "y": [0, 1, 0], "c": ["a", "b", None]})
 

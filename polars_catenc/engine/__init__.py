@@ -1,0 +1,49 @@
+"""One engine in four steps: `gather`, `view`, `learn` and `apply`, each a module here.
+
+It names no concrete encoder or scheme. Other packages use only the names below.
+"""
+
+from polars_catenc.engine.apply import (
+    expected_values,
+    finished,
+    obey,
+    policy_message,
+    towards_parents,
+)
+from polars_catenc.engine.backends.gathered import Gathered
+from polars_catenc.engine.columns import (
+    CELL,
+    FOLD,
+    LEVEL,
+    OWN,
+    SHARE,
+    SLOT,
+    WEIGHT,
+    of_encoder,
+    on_rows,
+)
+from polars_catenc.engine.gather import Statistics, gather, merge_statistics, merge_tables
+from polars_catenc.engine.layout import (
+    arrange,
+    formula_outputs,
+    output_names,
+    output_type,
+    replaced_column,
+)
+from polars_catenc.engine.learn import formulas_of
+from polars_catenc.engine.lookup import Lookup, look_up
+from polars_catenc.engine.request import Chooser, Feature, Options, Request
+from polars_catenc.engine.resolve import as_encoders, resolve, with_needs
+from polars_catenc.engine.rows import Constants, TrainingRows
+from polars_catenc.engine.steps import (
+    encode,
+    encode_new,
+    find_constants,
+    fit,
+    fit_encode,
+    state_of,
+    transform,
+)
+from polars_catenc.engine.tables import State
+from polars_catenc.engine.tasks import batches
+from polars_catenc.engine.view import cell_values

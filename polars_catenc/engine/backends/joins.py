@@ -1,0 +1,112 @@
+"""The back end for streams: `group_by` on the cells, then joins. The others refine it."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from polars_catenc.encoders.base import Formula, LevelCoding
+from polars_catenc.engine.apply import apply
+from polars_catenc.engine.codes import CODE, level_names, with_codes
+from polars_catenc.engine.columns import CELL, FOLD, of_encoder, on_rows
+from polars_catenc.engine.gather import for_each_fold, gather_cells, gather_levels, with_overall
+from polars_catenc.engine.learn import formulas_of
+from polars_catenc.engine.lookup import Lookup, look_up
+from polars_catenc.engine.request import Feature
+from polars_catenc.engine.rows import TrainingRows
+from polars_catenc.engine.tasks import Task, tasks
+from polars_catenc.engine.timeline import along_timeline
+from polars_catenc.engine.view import cell_values
+from polars_catenc.keys import Key
+from polars_catenc.schemes import Partition, Timeline
+from polars_catenc.sources import ROW, AnyFrame, Source, collect
+from polars_catenc.sources.rereading import TICKET, ticket
+
+
+class Joins:
+    def __init__(self, rows: TrainingRows) -> None:
+        self.rows, self.source, self.request = rows, rows.source, rows.request
+        self.lookups: list[Lookup] = []
+        self.columns: list[pl.LazyFrame] = []
+        """Values that are in the order of the rows already."""
+        self.level_names: dict[Feature, Sequence[str]] = {}
+
+    def encode(self) -> pl.LazyFrame:
+        self.prepare()
+        rows = look_up(self.source, self.read, self.lookups)
+        rows = pl.concat([rows, *self.columns], how="horizontal") if self.columns else rows
+        return apply(self.source, rows, self.request, self.level_names)
+
+    def read(self) -> pl.LazyFrame:
+        return self.rows.keyed()
+
+    def prepare(self) -> None:
+        for task in tasks(self.request):
+            if isinstance(task.scheme, Timeline):
+                self.add_timeline(task)
+            elif task.formulas.aggregates:
+                self.add_aggregates(task)
+            else:
+                self.add_sums(task)
+        self.add_codings(self.source)
+
+    def levels(self, number: int, key: Key) -> AnyFrame:
+        """An encoder's statistics for each level of a key, over all folds."""
+        formula = isinstance(self.request.encoders[number], Formula)
+        formulas = formulas_of(self.request, [number]) if formula else None
+        return gather_levels(self.rows, key, self.request.sums(number), formulas)
+
+    def add_sums(self, task: Task) -> None:
+        for batch in task.batches(self.source):
+            rows = self.with_tickets(batch.with_fold(self.rows.labelled(), self.rows))
+            self.add_cells(batch, self.gather(rows, batch, TICKET))
+
+    def add_aggregates(self, task: Task) -> None:
+        rows = self.copies(self.with_tickets(self.rows.labelled()), task, TICKET).cache()
+        for batch in task.batches(self.source):
+            self.add_cells(batch, self.gather(rows, batch, TICKET))
+
+    def with_tickets(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows.with_columns(ticket(pl.col(ROW)).alias(TICKET))
+
+    def copies(self, rows: pl.LazyFrame, task: Task, own: str) -> pl.LazyFrame:
+        rows = task.with_fold(rows, self.rows)
+        if task.formulas.aggregates and isinstance(task.scheme, Partition):
+            return with_overall(for_each_fold(rows, task.formulas, own), task.formulas, FOLD)
+        return with_overall(rows, task.formulas)
+
+    def gather(self, rows: pl.LazyFrame, task: Task, kept: str) -> pl.LazyFrame:
+        cells = [level + pl.col(FOLD) for level in self.probes(task)]
+        return gather_cells(rows, cells, task.formulas, **{kept: pl.col(kept).max()})
+
+    def probes(self, task: Task) -> list[pl.Expr]:
+        return [key.probe(self.source, self.request.slots[key]) for key in task.keys]
+
+    def add_cells(self, task: Task, cells: pl.LazyFrame) -> None:
+        cells = self.rows.broadcast(cells, task.formulas.origins)
+        table = cell_values(cells, task.scheme, task.formulas, [CELL, TICKET])
+        names = [own | {TICKET: f"{TICKET} {next(iter(own.values()))}"} for own in task.names]
+        probes = [level + task.fold for level in self.probes(task)]
+        self.lookups.append(Lookup(table.cache() if len(probes) > 1 else table, probes, names))
+
+    def add_timeline(self, task: Task) -> None:
+        values = [name for own in task.names for name in own.values()]
+        self.columns.append(along_timeline(self.rows.labelled(), self.rows, task).select(values))
+
+    def add_codings(self, source: Source) -> None:
+        """For the rows of `source`. Codings whose columns depend on the levels find them now."""
+        tables: dict[Feature, AnyFrame] = {}
+        for feature in self.codings():
+            counts = self.levels(feature.number, feature.key) if feature.counts_levels else None
+            coded = with_codes(feature, None if counts is None else counts.lazy())
+            tables[feature] = coded.drop_nulls(CODE)
+        named = [feature for feature in tables if not feature.one_column]
+        found = collect([tables[feature] for feature in named], self.source.size)
+        for feature, table in zip(named, found, strict=True):
+            tables[feature], self.level_names[feature] = table, level_names(feature, table)
+        for feature, codes in tables.items():
+            key, name = feature.key, on_rows(of_encoder(feature.number, CODE), feature.key)
+            codes = codes.lazy().select(key.cell().alias(CELL), CODE)
+            self.lookups.append(Lookup(codes, [key.probe(source)], [{CODE: name}]))
+
+    def codings(self) -> list[Feature]:
+        return [f for f in self.request.features if isinstance(f.encoder, LevelCoding)]

@@ -1,0 +1,44 @@
+"""The columns through which the steps hand over their work."""
+
+import polars as pl
+
+from polars_catenc.keys import Key
+
+CELL = "cell"
+"""A level within a fold: the level's fingerprint plus the fold."""
+LEVEL = "level"
+FOLD = "fold"
+SLOT = "slot"
+"""Tells apart the keys that share a table."""
+WEIGHT = "row weight"
+
+# With parents, a level's value is OWN + SHARE * its parent's value.
+OWN, SHARE = "own", "share"
+
+
+def total(statistic: str) -> str:
+    """Over all rows of the level."""
+    return f"total {statistic}"
+
+
+def seen(statistic: str) -> str:
+    """Over the rows of the level that a row may see."""
+    return f"seen {statistic}"
+
+
+def overall(statistic: str) -> str:
+    """Over all rows that a row may see."""
+    return f"overall {statistic}"
+
+
+def of_encoder(number: int, name: str) -> str:
+    return f"{number} {name}"
+
+
+def on_rows(output: str, key: Key, repeat: int = 0) -> str:
+    """The name under which a row holds an output for one of its keys."""
+    return f"{output} @{key.columns} {key.max_unique} {repeat}"
+
+
+def aliased(names: dict[str, str]) -> list[pl.Expr]:
+    return [pl.col(old).alias(new) for old, new in names.items()]

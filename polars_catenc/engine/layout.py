@@ -1,0 +1,81 @@
+"""The names of the output columns, and where they go."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from polars_catenc.encoders.base import Coding, DType, Formula
+from polars_catenc.engine.request import Feature, Request
+from polars_catenc.errors import DataError, SchemaError
+from polars_catenc.statistics import Outcome
+
+
+class Output(NamedTuple):
+    outcome: Outcome
+    response: int
+    label: str
+
+    @property
+    def name(self) -> str:
+        """In a table of levels."""
+        return f"{self.outcome.name('value')}:{self.response}:{self.label}"
+
+
+def formula_outputs(request: Request, formula: Formula) -> list[Output]:
+    return [
+        Output(outcome, index, label)
+        for outcome in request.outcomes(formula)
+        for index in range(len(outcome.responses))
+        for label in formula.labels
+    ]
+
+
+def output_names(request: Request, feature: Feature, levels: Sequence[str]) -> list[str]:
+    """`levels` are the names of a coding's levels."""
+    encoder, name = feature.encoder, feature.key.name
+    labels: Sequence[Sequence[str]]
+    if isinstance(encoder, Coding):
+        labels = [[] if feature.one_column else [x] for x in encoder.labels(levels)]
+    else:
+        assert isinstance(encoder, Formula)
+        labels = [
+            [str(outcome.column)] * (len(request.outcomes(encoder)) > 1)
+            + [str(outcome.responses[index])] * (len(outcome.responses) > 1)
+            + [label or "mean"] * (len(encoder.labels) > 1)
+            for outcome, index, label in formula_outputs(request, encoder)
+        ]
+    if len(labels) > encoder.max_columns:
+        raise DataError(
+            f"{encoder.name} would turn {name!r} into {len(labels):,} columns, over the limit of "
+            f"{encoder.max_columns:,}. Pool levels with min_count (or OneHot's max_levels), use "
+            "Target, Binary or Hash, or raise max_columns."
+        )
+    return ["_".join([name, *label]) + (encoder.suffix or "") for label in labels]
+
+
+def output_type(request: Request, feature: Feature) -> DType:
+    encoder = feature.encoder
+    return encoder.output_type(request.tally.weighted) if encoder.dtype is None else encoder.dtype
+
+
+def replaced_column(feature: Feature) -> str | None:
+    replaces = not feature.encoder.suffix and len(feature.key.columns) == 1
+    return feature.key.columns[0] if replaces else None
+
+
+def arrange[T](
+    columns: Mapping[str, T], features: Sequence[Feature], outputs: Sequence[Mapping[str, T]]
+) -> dict[str, T]:
+    """Outputs take the place of the column that they replace, and else go last."""
+    places: dict[str | None, list[tuple[str, T]]] = {}
+    for feature, values in zip(features, outputs, strict=True):
+        places.setdefault(replaced_column(feature), []).extend(values.items())
+    entries = [entry for name in columns for entry in places.get(name, [(name, columns[name])])]
+    arranged: dict[str, T] = {}
+    for name, value in entries + places.get(None, []):
+        if name in arranged:
+            raise SchemaError(
+                f"The output would have two columns named {name!r}. "
+                "Give the encoder another suffix=, or rename or drop the existing column."
+            )
+        arranged[name] = value
+    return arranged

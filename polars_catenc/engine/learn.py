@@ -1,0 +1,186 @@
+"""LEARN: from what a row may see to its values, by the encoders' formulas."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from polars_catenc.encoders.base import Formula, Shrinkage
+from polars_catenc.engine.columns import FOLD, OWN, SHARE, of_encoder, overall, seen
+from polars_catenc.engine.layout import Output
+from polars_catenc.engine.request import Request
+from polars_catenc.errors import checked
+from polars_catenc.statistics import Aggregate, Moments, Outcome, Summary
+lazy from polars_catenc.engine.solving import solve
+
+MOST_REFITS = 100
+_MOST_CACHED = 64
+
+
+class Part(NamedTuple):
+    """One encoder's formula, settled for one target."""
+
+    number: int
+    formula: Formula
+    outcome: Outcome
+
+    def name(self, name: str) -> str:
+        return of_encoder(self.number, self.outcome.name(name))
+
+
+class Formulas:
+    """The expressions of some formulas that share their statistics.
+
+    VIEW provides the `seen` and `overall` statistics, and the sum over the levels of each of
+    `summaries`. From those come `learned`, once for each fold, and then the `outputs`.
+    """
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts, self.outcomes = parts, list(dict.fromkeys(part.outcome for part in parts))
+        self.sums = [name for outcome in self.outcomes for name in outcome.statistics]
+        self.origins = [outcome.name("origin") for outcome in self.outcomes if outcome.shifted]
+        self.aggregates = {
+            outcome.name(need.name): (need.of(pl.col(outcome.name("label"))), outcome)
+            for _, formula, outcome in parts
+            for need in formula.needs
+            if isinstance(need, Aggregate)
+        }
+        self.labels = list(dict.fromkeys(o.name("label") for _, o in self.aggregates.values()))
+        self.solutions: dict[str, tuple[Part, int]] = {}
+        self.learned: dict[str, pl.Expr] = {}
+        self.outputs: dict[str, pl.Expr] = {}
+        self._read: set[str] = set()
+        for part in parts:
+            self._add(part)
+        self.by_level = [name for name in self.sums if name in self._read]
+        """The sums that are read for each level. The others matter only overall."""
+
+    def summaries(
+        self, side: Callable[[str], str], only: Outcome | None = None
+    ) -> dict[str, Summary]:
+        """The terms for one level, from its `seen` or `total` sums. Rare levels go to a pool."""
+        terms = {}
+        for part in (part for part in self.parts if only in (None, part.outcome)):
+            _, formula, outcome = part
+            level = outcome.moments(lambda name: pl.col(side(name)))
+            counts = level.weight > 0
+            if formula.min_count is not None:
+                rare = level.rows < formula.min_count
+                counts &= ~rare
+                for name in outcome.statistics:
+                    term = pl.when(rare).then(side(name)).otherwise(0.0)
+                    terms[_pool(part, name)] = Summary(term, int(name != outcome.name("rows")))
+            for name, (term, degree) in formula.summaries(level).items():
+                term = pl.when(counts).then(term).otherwise(0.0)
+                terms[part.name(f"summary {name}")] = Summary(term, degree)
+        return terms
+
+    def _keep(self, name: str, value: pl.Expr) -> pl.Expr:
+        self.learned[name] = value
+        return pl.col(name)
+
+    def _add(self, part: Part) -> None:
+        number, formula, outcome = part
+        everything = outcome.moments(lambda name: pl.col(overall(name)))
+        pool, summary = outcome.moments(lambda name: pl.col(_pool(part, name))), {}
+        self._read |= {outcome.name("rows"), outcome.name("weight")}
+        if formula.iterative or formula.min_count is not None:
+            self._read |= set(outcome.statistics)
+        for name, (term, _) in formula.summaries(pool).items():
+            self._read |= {
+                s for s in outcome.statistics if _pool(part, s) in term.meta.root_names()
+            }
+            summary[name] = pl.col(part.name(f"summary {name}"))
+            if formula.min_count is not None:
+                summary[name] += pl.when(pool.weight > 0).then(term).otherwise(0.0)
+        learned = formula.learn(everything, summary)
+        kept = {n: self._keep(part.name(f"learned {n}"), value) for n, value in learned.items()}
+        own = outcome.moments(lambda name: pl.col(seen(name)))
+        outputs = {} if formula.unseen == "prior" else {outcome.name("known"): own.rows > 0}
+        for index, level in enumerate(self._levels(part)):
+            prior = {}
+            for label, value in formula.prior(everything.of(index), learned).items():
+                if formula.supervised:
+                    value = pl.when((everything.rows > 0) & (everything.weight > 0)).then(value)
+                prior[label] = self._keep(part.name(f"prior {index} {label}"), value)
+            values = dict(formula.encode(level, prior, kept))
+            if isinstance(formula, Shrinkage) and formula.parents:
+                share = formula.prior_share(level, kept)
+                values |= {OWN: (1 - share) * level.mean, SHARE: share}
+                prior |= {OWN: pl.lit(0.0), SHARE: pl.lit(1.0)}
+            for label, value in values.items():
+                name = Output(outcome, index, label).name
+                outputs[name] = pl.when(own.weight > 0).then(value).otherwise(prior[label])
+                if formula.missing == "prior":
+                    outputs[f"prior {name}"] = prior[label]
+        self.outputs |= {of_encoder(number, name): value for name, value in outputs.items()}
+        names = {name for value in outputs.values() for name in value.meta.root_names()}
+        self._read |= {name for name in outcome.statistics if seen(name) in names}
+
+    def _levels(self, part: Part) -> Iterator[Moments]:
+        """The moments of each response, which for a rare level are those of the pool."""
+        _, formula, outcome = part
+        for index in range(len(outcome.responses)):
+            solution = part.name(f"solution {index}")
+            if formula.iterative:
+                self.solutions[solution] = part, index
+
+            def read(name: str, solution: str = solution) -> pl.Expr:
+                if name == outcome.name("solution"):
+                    return pl.col(solution)
+                if formula.min_count is None:
+                    return pl.col(seen(name))
+                rare = pl.col(seen(outcome.name("rows"))) < formula.min_count
+                return pl.when(rare).then(_pool(part, name)).otherwise(seen(name))
+
+            yield outcome.moments(read).of(index)
+
+
+def _pool(part: Part, statistic: str) -> str:
+    return of_encoder(part.number, f"pool {statistic}")
+
+
+_cache: dict[object, Formulas] = {}
+
+
+def formulas_of(request: Request, numbers: Sequence[int]) -> Formulas:
+    """Building the expressions takes longer than encoding a small frame, so they are kept."""
+    parts = [
+        Part(number, encoder.for_target(outcome.kind), outcome)
+        for number in numbers
+        if isinstance(encoder := request.encoders[number], Formula)
+        for outcome in request.outcomes(encoder)
+    ]
+    key = (repr(parts), *(type(part.formula) for part in parts), *(p.outcome for p in parts))
+    if len(_cache) > _MOST_CACHED:
+        _cache.clear()
+    return _cache.get(key) or _cache.setdefault(key, Formulas(parts))
+
+
+def learn(viewed: pl.LazyFrame, formulas: Formulas, listed: Sequence[str] = ()) -> pl.LazyFrame:
+    """Add the outputs. A row may stand for a whole fold, whose cells are in the lists `listed`."""
+    viewed = viewed.with_columns(**formulas.learned)
+    return (viewed.explode(listed) if listed else viewed).with_columns(**formulas.outputs)
+
+
+def with_solutions(cells: pl.LazyFrame, formulas: Formulas) -> pl.LazyFrame:
+    """Iterative formulas run NumPy on each fold's table of levels, when the plan is collected."""
+    if not formulas.solutions:
+        return cells
+    return cells.with_columns(few_folds(pl.col(FOLD), formulas)).map_batches(
+        lambda table: solve(table, formulas.solutions),
+        schema={**cells.collect_schema(), **dict.fromkeys(formulas.solutions, pl.Float64)},
+        predicate_pushdown=False,
+        projection_pushdown=False,
+        slice_pushdown=False,
+    )
+
+
+def few_folds(fold: pl.Expr, formulas: Formulas) -> pl.Expr:
+    """The limit for formulas that start afresh in each fold, whose cost grows with the folds."""
+    name = next(f.name for _, f, _ in formulas.parts if f.iterative or not f.adds_up)
+    message = (
+        f"{name} is refitted for each fold, so it takes at most {MOST_REFITS} folds. "
+        "Use fewer, or keep groups together with KFold(group=...)."
+    )
+    return checked(fold, fold.n_unique() > MOST_REFITS, message)

@@ -1,0 +1,190 @@
+"""Checks a call's arguments against the schema, and makes a `Request` of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from polars_catenc.encoders.base import Encoder, Formula, LevelCoding, Shrinkage
+from polars_catenc.engine.request import Chooser, Feature, Options, Request
+from polars_catenc.errors import CatencError, SchemaError, require_columns, require_number
+from polars_catenc.keys import NARROW_FLOATS, TEXT, Key, canonical, convert, family, select_columns
+from polars_catenc.schemes import Rows, Timeline, as_scheme
+from polars_catenc.sources import Source
+from polars_catenc.statistics import Outcome, describe_target
+
+
+def resolve(
+    source: Source,
+    encoders: Encoder | Iterable[Encoder],
+    options: Options,
+    *,
+    serving: bool = False,
+) -> Request:
+    """With `serving`, only new rows are encoded, so that the training rows need no folds."""
+    schema, scheme, weight = source.schema, as_scheme(options.folds), options.weight
+    targets, weights = options.targets, [] if weight is None else [weight]
+    listed = [
+        chosen
+        for encoder in as_encoders(encoders)
+        for chosen in (
+            encoder.choose(source.settle(), options) if isinstance(encoder, Chooser) else [encoder]
+        )
+    ]
+    require_number("seed", options.seed, least=0, whole=True)
+    require_columns(weights, schema, "weight")
+    if weight is not None and not (schema[weight].is_numeric() or schema[weight] == pl.Boolean):
+        raise SchemaError(f"The weight {weight!r} is {schema[weight]}. Cast it to a number.")
+    formulas = [e for e in listed if isinstance(e, Formula) and e.supervised]
+    if formulas and not targets:
+        raise CatencError(f"{formulas[0].name} needs a target. Name its column with target=.")
+    require_columns(targets, schema, "target")
+
+    labels, rows = {*targets, *options.label_columns}, Rows(source, options.seed, tuple(targets))
+    for column in labels.intersection(scheme.splits_by if scheme else ()):
+        raise SchemaError(
+            f"{column!r} is the target, so splitting the rows by it would leak. Use another column."
+        )
+    timeline = scheme if isinstance(scheme, Timeline) and scheme.in_time else None
+    if scheme and (timeline or (formulas and not serving)):
+        require_columns(scheme.columns, schema, "fold, group or time column")
+        scheme = scheme.prepare(rows)
+    decays = timeline is not None and timeline.decay(timeline.clock(rows, 0)) is not None
+
+    reserved = {*labels, *weights, *(scheme.columns if scheme else ())}
+    features = tuple(
+        _feature(number, encoder, columns, schema, labels)
+        for number, encoder in enumerate(listed)
+        for columns in _selected(encoder, schema, reserved)
+    )
+    if any(feature.reads_levels for feature in features):
+        source.settle()
+    outcomes = tuple(
+        with_needs(replace(outcome, weighted=decays or bool(weights)), formulas)
+        for outcome in (_describe(source, options, formulas) if formulas else ())
+    )
+    read = {column for feature in features for key in feature.keys for column in key.columns}
+    narrow = frozendict({c: str(schema[c]) for c in sorted(read) if schema[c] in NARROW_FLOATS})
+    request = Request(
+        features, outcomes, weight, int(options.seed), scheme, decays, narrow, serving
+    )
+    for formula in formulas:
+        _check_formula(formula, request)
+    return request
+
+
+def _describe(source: Source, options: Options, formulas: Sequence[Formula]) -> list[Outcome]:
+    names, limit = options.targets, min(formula.max_columns for formula in formulas)
+    # Among several targets, positive= and classes= describe the text ones, if there are any.
+    described = [name for name in names if source.schema[name] in TEXT] or names
+    return [
+        describe_target(source, name, options.positive, options.classes, limit)
+        if name in described
+        else describe_target(source, name)
+        for name in names
+    ]
+
+
+def with_needs(outcome: Outcome, formulas: Iterable[Formula]) -> Outcome:
+    settled = [formula.for_target(outcome.kind) for formula in formulas]
+    needs = sorted({need for formula in settled for need in formula.needs}, key=lambda n: n.name)
+    domains = sorted({formula.domain for formula in settled if formula.domain != "real"})
+    return replace(outcome, needs=tuple(needs), domains=tuple(domains))
+
+
+def as_encoders(encoders: Encoder | Iterable[Encoder]) -> list[Encoder]:
+    listed: list[Any] = list(encoders) if isinstance(encoders, Iterable) else [encoders]
+    if not listed or not all(isinstance(encoder, Encoder) for encoder in listed):
+        raise CatencError(
+            f"Expected an encoder or a list of them, such as [Target('city')], not {encoders!r}."
+        )
+    return listed
+
+
+def _selected(encoder: Encoder, schema: pl.Schema, reserved: set[str]) -> list[tuple[str, ...]]:
+    chosen = select_columns(encoder.columns, schema, reserved)
+    if not chosen and encoder.columns is None:
+        raise SchemaError(
+            f"{encoder.name} found no String, Categorical or Enum column to encode. "
+            "Name the columns, which may also be integer codes."
+        )
+    for option in ("parents", "levels"):
+        given = getattr(encoder, option, None)
+        for column in given if isinstance(given, Mapping) else ():
+            if (column,) not in chosen:
+                raise SchemaError(
+                    f"{option} names {column!r}, which {encoder.name} does not encode."
+                )
+    return chosen
+
+
+def _feature(
+    number: int, encoder: Encoder, columns: tuple[str, ...], schema: pl.Schema, targets: set[str]
+) -> Feature:
+    parents: Sequence[str] = ()
+    if isinstance(encoder, Shrinkage) and encoder.parents and len(columns) == 1:
+        parents = encoder.parents.get(columns[0], ())
+        require_columns(parents, schema, "parent")
+    if len({*columns, *parents}) < len(columns) + len(parents):
+        raise CatencError(f"The parents of {columns[0]!r} repeat a column. List each one once.")
+    for column in {*columns, *parents} & targets:
+        raise SchemaError(f"{column!r} is the target, so encoding it would leak. Leave it out.")
+    key = Key.of(columns, schema, encoder.max_unique)
+    ancestors = tuple(Key.of([parent], schema, encoder.max_unique) for parent in parents)
+    orders = _orders(encoder, key, schema) if isinstance(encoder, LevelCoding) else ()
+    # Selectors and declared levels are settled now, and are neither saved nor pickled.
+    settled: dict[str, Any] = {"levels": None} if isinstance(encoder, LevelCoding) else {}
+    return Feature(number, replace(encoder, columns=None, **settled), key, ancestors, orders)
+
+
+def _orders(
+    encoder: LevelCoding, key: Key, schema: pl.Schema
+) -> tuple[tuple[Any, ...] | None, ...]:
+    orders: list[tuple[Any, ...] | None] = []
+    for column, trained in zip(key.columns, key.dtypes, strict=True):
+        levels, dtype = encoder.levels, schema[column]
+        levels = levels.get(column) if isinstance(levels, Mapping) else levels
+        if levels is None:
+            orders.append(tuple(dtype.categories) if isinstance(dtype, pl.Enum) else None)
+            continue
+        declared = _declared(levels, dtype, trained)
+        if declared is None or declared.is_duplicated().any():
+            raise SchemaError(f"levels must be a list of distinct {dtype} values for {column!r}.")
+        orders.append(
+            tuple(declared.cast(pl.String) if trained.is_decimal() else declared.to_physical())
+        )
+    return tuple(orders)
+
+
+def _declared(levels: Any, dtype: pl.DataType, trained: pl.DataType) -> pl.Series | None:
+    """The levels as the column's own values would be kept, or None if it cannot hold them."""
+    given = pl.Series(levels, strict=False)
+    if isinstance(levels, str) or not (
+        given.dtype == pl.Null or family(given.dtype) == family(trained)
+    ):
+        return None
+    given = given.cast(dtype) if dtype in NARROW_FLOATS else given
+    given = pl.select(canonical(pl.lit(given), given.dtype)).to_series()
+    if given.dtype == pl.Null:
+        return given.cast(trained)
+    held = pl.select(convert(pl.lit(given), given.dtype, trained)).to_series()
+    return held if held.null_count() == given.null_count() else None
+
+
+def _check_formula(formula: Formula, request: Request) -> None:
+    scheme = formula.scheme(request.folds)
+    if isinstance(scheme, Timeline) and (formula.iterative or not formula.adds_up):
+        raise CatencError(
+            f"{formula!r} cannot be refitted for every row, as {type(scheme).__name__} would need. "
+            "Use KFold or a fold column, or an encoder such as Target."
+        )
+    if not formula.adds_up and request.weight is not None:
+        raise CatencError(f"{formula.name} cannot use the weight {request.weight!r}. Leave it out.")
+    if not formula.adds_up and formula.min_count is not None:
+        raise CatencError(f"{formula.name} cannot pool rare levels. Leave min_count out.")
+    for outcome in (outcome for outcome in request.targets if outcome.kind != "numeric"):
+        if not all(need.known_for_classes for need in formula.for_target(outcome.kind).needs):
+            raise SchemaError(
+                f"{formula.name} needs a numeric target, which {outcome.column!r} is not."
+            )

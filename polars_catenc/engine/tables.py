@@ -1,0 +1,118 @@
+"""Tables with a row for each level, which is what new rows look up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import polars as pl
+
+from polars_catenc.encoders.base import Formula, LevelCoding
+from polars_catenc.engine.apply import LevelNames
+from polars_catenc.engine.codes import CODE, level_names, with_codes
+from polars_catenc.engine.columns import CELL, FOLD, SLOT, of_encoder, overall
+from polars_catenc.engine.layout import output_names
+from polars_catenc.engine.learn import Formulas, formulas_of
+from polars_catenc.engine.request import Feature, Place, Request
+from polars_catenc.engine.rows import Constants, with_constants
+from polars_catenc.engine.view import cell_values
+from polars_catenc.hashing import u64
+from polars_catenc.schemes import Scheme
+from polars_catenc.sources import AnyFrame, collect
+from polars_catenc.statistics import Outcome
+
+
+def unseen_level(formulas: Formulas) -> pl.DataFrame:
+    """A level without rows. It goes last in a table, and gets the values of an unseen one."""
+    return pl.DataFrame({name: [0.0] for name in formulas.sums})
+
+
+def level_values(
+    levels: pl.LazyFrame, formulas: Formulas, kept: Sequence[str] = ()
+) -> pl.LazyFrame:
+    """The outputs, row for row, for levels that come with their `SLOT` and the origins."""
+    cells = levels.with_columns(u64(0).alias(FOLD), pl.row_index("level"))
+    return cell_values(cells, Scheme(), formulas, kept)
+
+
+@dataclass(frozen=True)
+class State:
+    """What a fitted encoder holds."""
+
+    request: Request
+    constants: Constants
+    tables: Mapping[Place, pl.DataFrame]
+    """For each level, its statistics and its values (for a coding, its code)."""
+    unseen: Mapping[Place, Mapping[str, Any]]
+    """The values of a level that is not in the table."""
+
+    @classmethod
+    def of(cls, request: Request, constants: Constants, found: Mapping[Place, AnyFrame]) -> State:
+        """From the statistics of each level."""
+        request = replace(request, folds=None, serving=True)
+        # An aggregation gives its rows in any order, and a sum of floats depends on it.
+        plans = {place: table.lazy().sort(place[1].cell()) for place, table in found.items()}
+        unseen: dict[Place, Mapping[str, Any]] = {}
+        for feature in (f for f in request.features if isinstance(f.encoder, LevelCoding)):
+            place = feature.number, feature.key
+            plans[place] = with_codes(feature, found[place].lazy()).drop_nulls(CODE)
+            unseen[place] = {CODE: None}
+        tables = dict(zip(plans, collect(list(plans.values()), 0), strict=True))
+        for number in (n for n, e in request.encoders.items() if isinstance(e, Formula)):
+            places = [(number, key) for key in request.keys[number]]
+            formulas = formulas_of(request, [number])
+            values = _values([tables[place] for place in places], formulas, constants)
+            values = values.rename(lambda name: name.partition(" ")[2])
+            ends = accumulate(tables[place].height + 1 for place in places)
+            for place, end in zip(places, ends, strict=True):
+                table = tables[place].drop(map(overall, formulas.aggregates))
+                tables[place] = table.hstack(values[end - 1 - table.height : end - 1])
+                unseen[place] = values.row(end - 1, named=True)
+        return cls(request, constants, tables, unseen)
+
+    def labelled_rows(self, outcome: Outcome) -> int:
+        name = outcome.name("rows")
+        return next((int(table[name].sum()) for table in self.tables.values() if name in table), 0)
+
+    @cached_property
+    def levels(self) -> LevelNames:
+        return {
+            feature: level_names(feature, self.tables[feature.number, feature.key])
+            for feature in self.request.features
+            if isinstance(feature.encoder, LevelCoding) and not feature.one_column
+        }
+
+    @cached_property
+    def names(self) -> dict[Feature, list[str]]:
+        """The output columns of each feature."""
+        features = self.request.features
+        return {f: output_names(self.request, f, self.levels.get(f, ())) for f in features}
+
+    @cached_property
+    def cells(self) -> dict[Place, pl.DataFrame]:
+        """The values by fingerprint, in its order."""
+        return {
+            (number, key): table.select(
+                key.cell(self.request.slots[key]).alias(CELL),
+                *(pl.col(n).alias(of_encoder(number, n)) for n in self.unseen[number, key]),
+            ).sort(CELL)
+            for (number, key), table in self.tables.items()
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Without the caches, whose fingerprints hold only for this version of Polars.
+        return State, (self.request, self.constants, self.tables, self.unseen)
+
+
+def _values(
+    tables: Sequence[pl.DataFrame], formulas: Formulas, constants: Constants
+) -> pl.DataFrame:
+    """The values for each table and then for an unseen level, all from one query."""
+    names = [*formulas.sums, *formulas.aggregates, *map(overall, formulas.aggregates)]
+    parts = [part for table in tables for part in (table[names], unseen_level(formulas))]
+    ends = pl.Series(accumulate(table.height + 1 for table in tables), dtype=pl.UInt32)
+    slots = pl.lit(ends).search_sorted(pl.row_index(), "right").alias(SLOT)
+    levels = pl.concat(parts, how="diagonal").lazy().with_columns(slots)
+    levels = with_constants(levels, {name: constants[name] for name in formulas.origins})
+    return collect([level_values(levels, formulas)], ends[-1])[0]

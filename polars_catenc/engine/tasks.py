@@ -1,0 +1,78 @@
+"""Divides a request into tasks, whose keys and formulas share their passes over the rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from polars_catenc.encoders.base import Formula
+from polars_catenc.engine.columns import FOLD, on_rows
+from polars_catenc.engine.learn import Formulas, formulas_of
+from polars_catenc.engine.request import Request
+from polars_catenc.engine.rows import TrainingRows
+from polars_catenc.hashing import u64
+from polars_catenc.keys import Key
+from polars_catenc.schemes import Partition, Scheme
+from polars_catenc.sources import Source
+
+# Keys share a pipeline up to this many values, so that planning does not dominate small frames.
+_BATCH = 2_000_000
+MOST_PIPELINES = 16
+
+
+@dataclass(frozen=True)
+class Task:
+    keys: Sequence[Key]
+    formulas: Formulas
+    scheme: Scheme
+    repeat: int
+    fold_column: str | None
+
+    @property
+    def fold(self) -> pl.Expr:
+        return u64(0) if self.fold_column is None else pl.col(self.fold_column)
+
+    @property
+    def names(self) -> list[dict[str, str]]:
+        """For each key, the names that the outputs have on the rows."""
+        outputs = self.formulas.outputs
+        return [{name: on_rows(name, key, self.repeat) for name in outputs} for key in self.keys]
+
+    def batches(self, source: Source) -> list[Task]:
+        return [replace(self, keys=k) for k in batches(source, self.keys, len(self.formulas.sums))]
+
+    def with_fold(self, frame: pl.LazyFrame, rows: TrainingRows) -> pl.LazyFrame:
+        """With `FOLD`, and without the labels that no fold may see."""
+        scheme, hidden = self.scheme, []
+        teaches = (
+            scheme.teaches(rows.columns, self.repeat) if isinstance(scheme, Partition) else None
+        )
+        if teaches is not None:
+            hidden = [pl.when(teaches).then(name).otherwise(0.0) for name in self.formulas.sums]
+            hidden += [pl.when(teaches).then(label) for label in self.formulas.labels]
+        return frame.with_columns(self.fold.alias(FOLD), *hidden)
+
+
+def tasks(request: Request) -> Iterator[Task]:
+    users: dict[tuple[Scheme, bool, Key], list[int]] = {}
+    for number, encoder in request.encoders.items():
+        for key in request.keys[number] if isinstance(encoder, Formula) else ():
+            users.setdefault((request.schemes[number], encoder.adds_up, key), []).append(number)
+    shared: dict[tuple[Scheme, tuple[int, ...]], list[Key]] = {}
+    for (scheme, _, key), numbers in users.items():
+        shared.setdefault((scheme, tuple(numbers)), []).append(key)
+    for (scheme, members), keys in shared.items():
+        formulas = formulas_of(request, members)
+        for repeat in range(scheme.repeats):
+            yield Task(keys, formulas, scheme, repeat, request.fold_column(scheme, repeat))
+
+
+def batches[T](source: Source, items: Sequence[T], width: int = 3) -> list[Sequence[T]]:
+    """Groups of keys that share a pipeline, in which a row has `width` values for each."""
+    height = source.query.height
+    size = (
+        math.ceil(len(items) / MOST_PIPELINES) if height is None else _BATCH // (height * width + 1)
+    )
+    size = max(size, 1)
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,0 +1,16 @@
+"""How a row gives its level: from a column, an interaction of columns, or bins."""
+
+from polars_catenc.keys.key import EDGE, Key, fingerprint
+from polars_catenc.keys.levels import (
+    NARROW_FLOATS,
+    TEXT,
+    canonical,
+    cast,
+    common_type,
+    convert,
+    convert_all,
+    family,
+    level_type,
+    mismatch,
+)
+from polars_catenc.keys.selection import Columns, select_columns

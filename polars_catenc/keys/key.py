@@ -1,0 +1,174 @@
+"""From a user's columns to levels that match by value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import polars as pl
+
+from polars_catenc.errors import SchemaError, checked, require_columns
+from polars_catenc.hashing import GOLDEN, digest, mix, u64
+from polars_catenc.keys.levels import CODED, canonical, cast, convert, family, level_type, mismatch
+from polars_catenc.sources import Source
+
+EDGE = 1e-4
+"""This share of a bin below its edge counts as on it, so that rounding does not pick the bin."""
+
+
+def _too_long(column: str) -> str:
+    return (
+        f"The column {column!r} has numbers too long to tell apart as floats. "
+        "If they are ids, cast them to text."
+    )
+
+
+def fingerprint(parts: Sequence[pl.Expr], slot: int) -> pl.Expr:
+    """64 bits that stand for a level while a query runs. They are never saved.
+
+    Grouping and joining on one integer takes half the time that text or several columns do.
+    """
+    combined = reduce(lambda a, b: a * u64(GOLDEN) + b, [part.hash() for part in parts])
+    return combined + u64(slot * GOLDEN) if slot else combined
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column, or the columns of an interaction."""
+
+    columns: tuple[str, ...]
+    dtypes: tuple[pl.DataType, ...]
+    """The level type of each column in training."""
+    max_unique: int | None = None
+
+    def __hash__(self) -> int:
+        # Polars hashes its types in Python, which adds up over a thousand columns.
+        return hash(self.columns)
+
+    @classmethod
+    def of(cls, columns: Sequence[str], schema: pl.Schema, max_unique: int | None) -> Key:
+        for column in columns:
+            if schema[column] == pl.Object:
+                raise SchemaError(f"The column {column!r} holds Python objects. Cast it to text.")
+        dtypes = [level_type(schema[column]) for column in columns]
+        if max_unique is None or not any(dtype.is_numeric() for dtype in dtypes):
+            return cls(tuple(columns), tuple(dtypes))
+        binned = (pl.Float64() if dtype.is_numeric() else dtype for dtype in dtypes)
+        return cls(tuple(columns), tuple(binned), max_unique)
+
+    @property
+    def name(self) -> str:
+        return "_x_".join(self.columns)
+
+    @property
+    def fields(self) -> list[str]:
+        """Its columns in a table of levels."""
+        return [f"level {i}" for i in range(len(self.columns))]
+
+    @property
+    def binned(self) -> list[str]:
+        pairs = zip(self.columns, self.dtypes, strict=True)
+        return [column for column, dtype in pairs if self.max_unique and dtype.is_numeric()]
+
+    def bin_names(self, column: str) -> tuple[str, str]:
+        """The constants that hold a column's lowest edge and bin width, null if it has no bins."""
+        return f"low {self.max_unique}:{column}", f"width {self.max_unique}:{column}"
+
+    @property
+    def edges(self) -> list[str]:
+        """The `bin_names` of all its columns."""
+        return [name for column in self.binned for name in self.bin_names(column)]
+
+    def bin_constants(self, source: Source) -> dict[str, pl.Expr]:
+        constants = {}
+        for column in self.binned:
+            exact = canonical(source.column(column), source.schema[column])
+            x = cast(exact, level_type(source.schema[column]), pl.Float64())
+            finite = pl.when(x.is_finite()).then(x)
+            low, width = self.bin_names(column)
+            span = (finite.max() - finite.min()) / self.max_unique
+            constants[low] = finite.min()
+            many = finite.drop_nulls().n_unique() > self.max_unique
+            constants[width] = pl.when(many).then(span)
+            if not source.schema[column].is_float():
+                merged = ~many & (x.n_unique() < exact.n_unique())
+                constants[width] = checked(constants[width], merged, _too_long(column))
+        return constants
+
+    def parts(self, source: Source) -> list[pl.Expr]:
+        """Each column in its canonical form. A bin is represented by its midpoint."""
+        parts = {c: canonical(source.column(c), source.schema[c]) for c in self.columns}
+        for column in self.binned:
+            assert self.max_unique is not None
+            x = cast(parts[column], level_type(source.schema[column]), pl.Float64())
+            low, width = map(pl.col, self.bin_names(column))
+            place = ((x - low) / width + EDGE).floor().clip(0, self.max_unique - 1)
+            parts[column] = pl.coalesce(low + (place + 0.5) * width, x)
+        return list(parts.values())
+
+    def levels(self, source: Source) -> dict[str, pl.Expr]:
+        """`parts` under the names that they have in a table of levels."""
+        return dict(zip(self.fields, self.parts(source), strict=True))
+
+    def cell(self, slot: int = 0) -> pl.Expr:
+        """In a table of levels, the fingerprint that `probe` gives on the rows."""
+        return fingerprint([pl.col(field) for field in self.fields], slot)
+
+    def inputs(self, source: Source) -> list[str]:
+        """The columns and constants that `parts` reads."""
+        return [source.names[column] for column in self.columns] + self.edges
+
+    def missing(self, source: Source) -> pl.Expr:
+        columns = (canonical(source.column(c), source.schema[c]) for c in self.columns)
+        return pl.any_horizontal(column.is_null() for column in columns)
+
+    def digest(self, source: Source) -> pl.Expr:
+        """The level's stable hash."""
+        digests = []
+        for column, part in zip(self.columns, self.parts(source), strict=True):
+            dtype = pl.Float64() if column in self.binned else level_type(source.schema[column])
+            if dtype.is_decimal():
+                part, dtype = cast(part, dtype, pl.Float64()), pl.Float64()
+            if dtype.is_nested():
+                raise SchemaError(f"The column {column!r} is {dtype}, which has no stable hash.")
+            digests.append(digest(part, dtype))
+        return reduce(lambda a, b: mix(a) + b, digests)
+
+    def check(self, source: Source) -> None:
+        """That new rows have its columns, in types that can match."""
+        require_columns(self.columns, source.schema, "column")
+        for column, trained in zip(self.columns, self.dtypes, strict=True):
+            given = source.schema[column]
+            anything = trained == pl.Null or source.is_all_null(column)
+            if family(given) != family(trained) and not anything:
+                raise mismatch(column, trained, given)
+
+    def identity(self, source: Source, slot: int = 0) -> pl.Expr:
+        """A fingerprint that matches only among rows of `source`, and so can skip Enum's text."""
+        parts = [
+            source.column(column).to_physical() if source.schema[column] in CODED else part
+            for column, part in zip(self.columns, self.parts(source), strict=True)
+        ]
+        return fingerprint(parts, slot)
+
+    def probe(self, source: Source, slot: int = 0) -> pl.Expr:
+        """The fingerprint of each row's level, null if the trained type cannot hold it (1.5)."""
+        parts, foreign = [], []
+        for column, trained, part in zip(
+            self.columns, self.dtypes, self.parts(source), strict=True
+        ):
+            given = level_type(source.schema[column])
+            if given == trained or column in self.binned:
+                parts.append(part)
+            elif given.is_decimal() and trained.is_float():
+                # A float stands for every fraction that rounds to it, but for no other integer.
+                near = pl.when(part.abs() < 2**53).then(cast(part, given, trained))
+                parts.append(pl.coalesce(near, convert(part, given, trained)))
+                foreign.append(parts[-1].is_null() & part.is_not_null())
+            elif family(given) == family(trained):
+                parts.append(convert(part, given, trained))
+                foreign.append(parts[-1].is_null() & part.is_not_null())
+            else:
+                parts.append(pl.lit(None, trained))
+                foreign.append(part.is_not_null())
+        level = fingerprint(parts, slot)
+        return pl.when(~pl.any_horizontal(foreign)).then(level) if foreign else level

@@ -1,1 +1,0 @@
-"""Builds the query: normalises keys, aggregates and looks up. All tuning lives here."""
