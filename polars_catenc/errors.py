@@ -43,8 +43,7 @@ def require_extra(module: str, extra: str) -> None:
     """Call it before importing a module that only an extra brings."""
     if importlib.util.find_spec(module) is None:
         raise ModuleNotFoundError(
-            f"This needs {module}. Install polars_catenc with its {extra!r} extra: "
-            f"pip install '.[{extra}]' in a clone."
+            f"This needs {module}. Run `pip install {module}`, or install the {extra!r} extra."
         )
 
 

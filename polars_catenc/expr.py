@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -31,7 +32,7 @@ def as_expression(shortcut: Shortcut) -> Callable[..., pl.Expr]:
         name = column.meta.output_name(raise_if_undetermined=False)
         _refuse_own_target(column, options.get("target"))
         # Polars finds the output type by a call with made-up rows, in which the literal is false.
-        encode = partial(_encode, shortcut, name, inputs, options)
+        encode = _Call(shortcut, name, inputs, options)
         return pl.map_batches([column, pl.lit(True), *map(pl.col, inputs)], encode)
 
     own = {n: p for n, p in inspect.signature(shortcut).parameters.items() if n not in _LEFT_OUT}
@@ -68,27 +69,46 @@ def _inputs(options: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _encode(
-    shortcut: Shortcut,
-    name: str | None,
-    names: Sequence[str],
-    options: Mapping[str, Any],
-    batch: Sequence[pl.Series],
-) -> pl.Series:
-    column, real, *others = batch
-    key = name or column.name or "value"
-    inputs = dict(zip(names, others, strict=True))
-    while key in inputs and real.all() and not inputs[key].equals(column, check_dtypes=True):
-        key += "_"
-    rows = pl.DataFrame({**inputs, key: column})
-    if not real.all():
-        rows = rows.clear()
+@dataclass(frozen=True)
+class _Call:
+    shortcut: Shortcut
+    name: str | None
+    inputs: Sequence[str]
+    options: Mapping[str, Any]
+    failures: list[Exception] = field(default_factory=list)
+
+    def __call__(self, batch: Sequence[pl.Series]) -> pl.Series:
+        column, real, *others = batch
+        key, inputs = (
+            self.name or column.name or "value",
+            dict(zip(self.inputs, others, strict=True)),
+        )
+        while key in inputs and real.all() and not inputs[key].equals(column, check_dtypes=True):
+            key += "_"
+        rows = pl.DataFrame({**inputs, key: column})
+        if not real.all():
+            return self._empty(rows.clear(), key)
+        encoded = self._encode(rows, key, self.options)
+        if self.failures and encoded.dtype != pl.Float64:
+            raise self.failures[0]
+        return encoded
+
+    def _encode(self, rows: pl.DataFrame, key: str, options: Mapping[str, Any]) -> pl.Series:
+        encoded = self.shortcut(rows, key, **options)
+        encoded = pl.DataFrame([c for c in encoded if c.name == key or c.name not in rows])
+        return encoded.to_series() if encoded.columns == [key] else encoded.to_struct()
+
+    def _empty(self, rows: pl.DataFrame, key: str) -> pl.Series:
+        """A column of the output type. Polars would hide an error here, so that waits."""
+        options = dict(self.options)
         if isinstance(as_scheme(options.get("folds", ...)), Splits):
-            options = {**options, "folds": ...}
-        _require_fixed_columns(shortcut, rows[key], options)
-    encoded = shortcut(rows, key, **options)
-    encoded = pl.DataFrame([c for c in encoded if c.name == key or c.name not in rows])
-    return encoded.to_series() if encoded.columns == [key] else encoded.to_struct()
+            del options["folds"]
+        try:
+            _require_fixed_columns(self.shortcut, rows[key], options)
+            return self._encode(rows, key, options)
+        except CatencError as error:
+            self.failures.append(error)
+            return pl.Series(dtype=pl.Float64)
 
 
 def _require_fixed_columns(shortcut: Shortcut, key: pl.Series, options: Mapping[str, Any]) -> None:

@@ -54,7 +54,8 @@ def _check(encoder: Encoder, options: Options, serving: bool) -> None:
     elif not encoder.adds_up:
         cause = "its statistics do not add up across files. Fit it on one machine and apply it here"
     elif not (serving or scheme.streams):
-        subject += " with folds=None" if options.folds is None else f" with {scheme}"
+        subject += " with folds=None" if options.folds is None else f" with {type(scheme).__name__}"
+        subject += " and stratify" * bool(getattr(scheme, "stratify", False))
         cause = (
             "it needs all the rows at once. Use folds=5, KFold(group=...) or a column of fold ids"
         )

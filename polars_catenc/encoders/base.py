@@ -18,6 +18,7 @@ from polars_catenc.statistics import Aggregate, Domain, Moments, Statistic, Summ
 Unseen = Literal["prior", "null", "error"]
 Missing = Literal["level", "prior", "null", "error"]
 Per = Literal["level", "row"]
+type Floats = NDArray[np.float64]
 type Levels = Sequence[Any] | Mapping[str, Sequence[Any]] | None
 Named = Mapping[str, pl.Expr]
 DType = pl.DataType | type[pl.DataType]
@@ -120,10 +121,10 @@ class Encoder:
 class LevelArrays(NamedTuple):
     """Every level of a column that has rows, for a formula that iterates. Weights average 1."""
 
-    rows: NDArray[np.float64]
-    weight: NDArray[np.float64]
-    mean: NDArray[np.float64]
-    residual: NDArray[np.float64]
+    rows: Floats
+    weight: Floats
+    mean: Floats
+    residual: Floats
     binary: bool
 
 
@@ -188,7 +189,7 @@ class Formula(Encoder, ABC):
     @abstractmethod
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named: ...
 
-    def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
+    def solve(self, levels: LevelArrays) -> Floats:
         raise NotImplementedError
 
     def draw(self, sampler: Sampler, value: Callable[[str], list[pl.Expr]]) -> Sequence[pl.Expr]:

@@ -3,9 +3,8 @@ from dataclasses import dataclass
 
 import polars as pl
 lazy import numpy as np
-lazy from numpy.typing import NDArray
 
-from polars_catenc.encoders.base import Formula, LevelArrays, Named
+from polars_catenc.encoders.base import Floats, Formula, LevelArrays, Named
 from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.woe import WOE
 from polars_catenc.partitions.rule import Rule
@@ -37,7 +36,7 @@ class Binned(Rule, Formula):
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named:
         return {"": level.statistic("solution")}
 
-    def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
+    def solve(self, levels: LevelArrays) -> Floats:
         rows, weight, mean, residual, _ = levels
         model = LinearModel.of(rows, weight, mean, residual.sum(), self.test)
         # With one row a level, nothing shows that any two differ.

@@ -2,10 +2,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
-lazy import numpy as np
-lazy from numpy.typing import NDArray
 
-from polars_catenc.encoders.base import Formula, LevelArrays, Named
+from polars_catenc.encoders.base import Floats, Formula, LevelArrays, Named
 from polars_catenc.encoders.registry import register
 from polars_catenc.errors import require_choice
 from polars_catenc.statistics import Domain, Moments, Statistic
@@ -59,7 +57,7 @@ class GLMM(Formula):
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named:
         return {"": level.statistic("solution")}
 
-    def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
+    def solve(self, levels: LevelArrays) -> Floats:
         if len(levels.rows) in (1, levels.rows.sum()) or levels.mean.min() == levels.mean.max():
             return levels.mean * 0.0
         if levels.binary and self.family != "gaussian":

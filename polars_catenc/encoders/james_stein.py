@@ -4,10 +4,9 @@ from typing import Literal
 
 import polars as pl
 lazy import numpy as np
-lazy from numpy.typing import NDArray
 lazy from scipy.optimize import brentq
 
-from polars_catenc.encoders.base import LevelArrays, Named, Shrinkage
+from polars_catenc.encoders.base import Floats, LevelArrays, Named, Shrinkage
 from polars_catenc.encoders.registry import register
 from polars_catenc.errors import CatencError, require_choice
 from polars_catenc.statistics import Domain, Moments, Statistic, Summary
@@ -100,7 +99,7 @@ class JamesStein(Shrinkage):
             return {"": level.statistic("solution")}
         return super().encode(level, prior, learned)
 
-    def solve(self, levels: LevelArrays) -> NDArray[np.float64]:
+    def solve(self, levels: LevelArrays) -> Floats:
         count = len(levels.rows)
         if count in (1, levels.rows.sum()):
             return np.zeros(count)

@@ -1,13 +1,10 @@
 """The two fits of `GLMM`. Each step costs one pass over the levels, whatever the number of rows."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from polars_catenc.encoders.base import LevelArrays
-
-Floats = NDArray[np.float64]
+from polars_catenc.encoders.base import Floats, LevelArrays
 
 _LOG_RATIO_LIMIT = 25.0
 _MOST_STEPS = 500

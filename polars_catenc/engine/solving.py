@@ -4,13 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from polars_catenc.encoders.base import LevelArrays
+from polars_catenc.encoders.base import Floats, LevelArrays
 from polars_catenc.engine.columns import FOLD, LEVEL, SLOT, seen, total
 from polars_catenc.engine.learn import Part
-
-type Floats = NDArray[np.float64]
 
 
 def solve(cells: pl.DataFrame, wanted: Mapping[str, tuple[Part, int]]) -> pl.DataFrame:

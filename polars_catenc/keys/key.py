@@ -11,6 +11,8 @@ from polars_catenc.hashing import GOLDEN, digest, mix, u64
 from polars_catenc.keys.levels import CODED, canonical, cast, convert, family, level_type, mismatch
 from polars_catenc.sources import Source
 
+_SEED = 0x5EED5EED5EED5EED
+"""A fold is added to a fingerprint, so it must not be the same hash of another column."""
 EDGE = 1e-4
 """This share of a bin below its edge counts as on it, so that rounding does not pick the bin."""
 
@@ -27,7 +29,7 @@ def fingerprint(parts: Sequence[pl.Expr], slot: int) -> pl.Expr:
 
     Grouping and joining on one integer takes half the time that text or several columns do.
     """
-    combined = reduce(lambda a, b: a * u64(GOLDEN) + b, [part.hash() for part in parts])
+    combined = reduce(lambda a, b: a * u64(GOLDEN) + b, [part.hash(_SEED) for part in parts])
     return combined + u64(slot * GOLDEN) if slot else combined
 
 

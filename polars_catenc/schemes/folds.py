@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 import polars as pl
 
 from polars_catenc.errors import CatencError, checked, require_number
-from polars_catenc.hashing import scramble, u64
+from polars_catenc.hashing import mix, scramble, u64
 from polars_catenc.keys import Key
 from polars_catenc.schemes.base import Partition, Rows
 
@@ -118,4 +118,5 @@ class FoldColumn(Partition):
     def assign(self, rows: Rows, repeat: int) -> pl.Expr:
         ids = Key.of([self.column], rows.source.schema, None)
         message = f"The fold column {self.column!r} has a missing value. Give each row a fold."
-        return checked(ids.probe(rows.source), ids.missing(rows.source), message)
+        fold = rows[self.column] if ids.dtypes[0] == pl.Int64 else mix(ids.probe(rows.source))
+        return checked(fold, ids.missing(rows.source), message)

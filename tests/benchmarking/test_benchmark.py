@@ -79,7 +79,7 @@ def test_the_chart_holds_every_score_and_needs_the_extra(result, monkeypatch):
     (points,) = result.plot().to_dict()["datasets"].values()
     assert [point["score"] for point in points] == result.scores["score"].drop_nulls().to_list()
     monkeypatch.setitem(sys.modules, "altair", None)
-    with pytest.raises(ImportError, match=r"polars-catenc\[plot\]"):
+    with pytest.raises(ImportError, match="pip install altair"):
         result.plot()
 
 
@@ -165,7 +165,7 @@ def test_a_scikit_learn_model_takes_infinity_for_missing():
 
 
 def test_a_positive_label_that_no_row_has_is_named():
-    with pytest.raises(catenc.DataError, match="'returned' is never 7"):
+    with pytest.raises(catenc.DataError, match="'returned' is positive=7"):
         run(positive=7)
 
 

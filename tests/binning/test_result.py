@@ -186,7 +186,7 @@ def test_saving_keeps_everything(tmp_path, options):
     assert_frame_equal(loaded["x"].candidates, binning["x"].candidates)
     assert (loaded["x"].groups, loaded["x"].best(3)) == (binning["x"].groups, binning["x"].best(3))
     with pytest.raises(catenc.FormatError, match="saved bins"):
-        catenc.load(tmp_path / "bins")
+        catenc.load_imputer(tmp_path / "bins")
     (tmp_path / "bins").write_bytes((tmp_path / "bins").read_bytes()[:-40])
     with pytest.raises(catenc.FormatError, match="truncated"):
         catenc.load_bins(tmp_path / "bins")

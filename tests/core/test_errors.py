@@ -105,8 +105,8 @@ def test_methods_have_real_signatures_and_docstrings():
 def test_the_wrong_kind_of_argument_is_named():
     frame = pl.DataFrame({"x": ["a", "b"], "y": [0, 1]})
     fitted = catenc.fit(frame, catenc.Target(), target="y")
-    for values in (pl.col("y"), frame["y"], frame["y"].to_numpy()):
-        with pytest.raises(catenc.CatencError, match="target is the name of a column"):
+    for values in (frame["y"], frame["y"].to_numpy()):
+        with pytest.raises(catenc.CatencError, match="names of columns or expressions"):
             frame.catenc.target_encode(target=values)
     with pytest.raises(TypeError, match=r"not pandas\.DataFrame"):
         fitted.transform(frame.to_pandas())

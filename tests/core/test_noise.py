@@ -19,6 +19,7 @@ SCHEMES = [
     catenc.KFold(repeats=2),
     catenc.KFold(stratify=True),
     catenc.KFold(stratify="k"),
+    catenc.KFold(stratify="place"),
     catenc.KFold(group="place"),
     catenc.KFold(group="place", stratify=True),
     "fold",

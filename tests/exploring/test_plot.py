@@ -37,5 +37,5 @@ def test_bad_input_is_named():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "altair", None)
-    with pytest.raises(ImportError, match=r"polars-catenc\[plot\]"):
+    with pytest.raises(ImportError, match="pip install altair"):
         plot_levels(pl.DataFrame({"x": ["a"], "y": [1]}), "x", target="y")

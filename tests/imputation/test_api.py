@@ -202,7 +202,7 @@ def test_saved_file_is_tables_and_json(noisy, imputer, tmp_path):
     with zipfile.ZipFile(path) as archive:
         assert {name.rpartition(".")[2] for name in archive.namelist()} == {"json", "parquet"}
     with pytest.raises(catenc.FormatError, match="saved imputer"):
-        catenc.load(path)
+        catenc.load_bins(path)
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(catenc.FormatError, match="truncated"):
         load_imputer(path)
