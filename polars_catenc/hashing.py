@@ -1,5 +1,6 @@
 """Hashes that are the same on every machine and Polars version, as streaming expressions."""
 
+from functools import lru_cache
 lazy from hashlib import blake2b
 
 import polars as pl
@@ -9,6 +10,7 @@ _WORD_BYTES = 8
 _HEAD_BYTES = 16
 
 
+@lru_cache(256)
 def u64(value: int) -> pl.Expr:
     """A literal that keeps arithmetic in wrapping UInt64."""
     return pl.lit(int(value) % 2**64, pl.UInt64)

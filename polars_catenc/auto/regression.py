@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from polars_catenc.auto.sample import Array, Sample
+from polars_catenc.auto.sample import Sample
+from polars_catenc.matrices import Floats
 
 # A feature of which no more than this share is new repeats the others.
 _LEAST_NOVELTY = 1e-3
@@ -25,19 +26,19 @@ class Baseline:
         least = np.fmin.reduce(responses, axis=2, keepdims=True, initial=np.inf)
         self.residual = self.directions(np.nan_to_num(responses - least), novelty=0.0)
 
-    def directions(self, values: Array, novelty: float = _LEAST_NOVELTY) -> Array:
+    def directions(self, values: Floats, novelty: float = _LEAST_NOVELTY) -> Floats:
         """The part of each feature that the fit cannot give yet, of length 1 or else 0."""
         weighted = values * self._root
         novel = weighted - _dot(weighted, self._basis) @ self._basis
         return _unit(novel, novelty * _squares(weighted))
 
-    def add(self, values: Array) -> None:
+    def add(self, values: Floats) -> None:
         for place in range(values.shape[1]):
             direction = self.directions(values[:, [place]])
             self.residual = self.residual - _dot(self.residual, direction) * direction
             self._basis = np.concatenate([self._basis, direction], axis=1)
 
-    def score(self, directions: Array) -> tuple[Array, Array]:
+    def score(self, directions: Floats) -> tuple[Floats, Floats]:
         """Each feature's gain, and the evidence for it in standard errors."""
         fit = _dot(directions, self.residual)[..., 0]
         by_row = np.einsum("rfn,rn->fn", directions, self.residual[:, 0])
@@ -46,7 +47,7 @@ class Baseline:
         return _gain(fit), fit.sum(axis=0) / np.where(error > 0, error, np.inf)
 
 
-def forward(directions: Array, residual: Array) -> Iterator[tuple[int, float]]:
+def forward(directions: Floats, residual: Floats) -> Iterator[tuple[int, float]]:
     """The features' places, each time the one that adds most to those before, with that gain."""
     gram, fit = _dot(directions, directions), _dot(directions, residual)[..., 0]
     for _ in range(directions.shape[1]):
@@ -60,24 +61,24 @@ def forward(directions: Array, residual: Array) -> Iterator[tuple[int, float]]:
         gram = gram - shared[:, :, None] * shared[:, None, :]
 
 
-def _gain(fit: Array) -> Array:
+def _gain(fit: Floats) -> Floats:
     """A feature that points the wrong way has only memorised its folds, and gains nothing.
 
     Rounding keeps the order of a parallel sum from breaking ties.
     """
-    gain: Array = (fit.clip(0.0) ** 2).mean(axis=0).round(9)
+    gain: Floats = (fit.clip(0.0) ** 2).mean(axis=0).round(9)
     return gain
 
 
-def _dot(first: Array, second: Array) -> Array:
+def _dot(first: Floats, second: Floats) -> Floats:
     return np.asarray(first @ second.swapaxes(1, 2))
 
 
-def _squares(values: Array) -> Array:
-    squares: Array = np.einsum("rfn,rfn->rf", values, values)[..., None]
+def _squares(values: Floats) -> Floats:
+    squares: Floats = np.einsum("rfn,rfn->rf", values, values)[..., None]
     return squares
 
 
-def _unit(values: Array, least: Array | float = 0.0) -> Array:
+def _unit(values: Floats, least: Floats | float = 0.0) -> Floats:
     squares = _squares(values)
     return values / np.sqrt(np.where(squares > least, squares, np.inf))

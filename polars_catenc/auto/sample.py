@@ -5,18 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from polars_catenc.api import encode
 from polars_catenc.encoders.base import Formula
 from polars_catenc.engine import WEIGHT, Request, TrainingRows
 from polars_catenc.hashing import scramble
 from polars_catenc.keys import Key
+from polars_catenc.matrices import Floats
 from polars_catenc.schemes import KFold
 from polars_catenc.sources import ROW, Source
 from polars_catenc.statistics import Outcome
 
-Array = NDArray[np.float64]
 Combination = tuple[str, ...]
 
 # Every class costs as much as a target of its own, so only the commonest are tried.
@@ -46,12 +45,12 @@ class Sample:
             **dict(zip(self._targets, responses, strict=True)),
             fold=KFold().deal(pl.row_index(), self._seed, 0),
         )
-        self.responses: Array = self._rows.select(self._targets).to_numpy().T
+        self.responses: Floats = self._rows.select(self._targets).to_numpy().T
         """A row for each target or class, with NaN for a missing label."""
         self.context = [rows[name].cast(pl.Float64).to_numpy() for name in self._context]
         """Numeric columns that are not encoded."""
         self.folds = self._rows["fold"].to_numpy()
-        self.weights: Array = rows[WEIGHT].to_numpy() if self._weight else np.ones(rows.height)
+        self.weights: Floats = rows[WEIGHT].to_numpy() if self._weight else np.ones(rows.height)
 
     def _shuffled(self, position: pl.Expr) -> pl.Expr:
         return scramble(position, "sample", self._seed)
@@ -79,7 +78,7 @@ class Sample:
     def level_sizes(self, combination: Combination) -> pl.Series:
         return self._rows.group_by(self._names[name] for name in combination).len()["len"]
 
-    def values(self, formula: Formula, combinations: Sequence[Combination]) -> Iterator[Array]:
+    def values(self, formula: Formula, combinations: Sequence[Combination]) -> Iterator[Floats]:
         """Out-of-fold values, indexed by response, combination and row, a few at a time."""
         step = max(_VALUES_AT_ONCE // max(self.responses.size, 1), 1)
         for start in range(0, len(combinations), step):

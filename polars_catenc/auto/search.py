@@ -14,7 +14,7 @@ import numpy as np
 
 from polars_catenc.auto import trees
 from polars_catenc.auto.regression import Baseline, forward
-from polars_catenc.auto.sample import Array, Combination, Sample, is_sparse
+from polars_catenc.auto.sample import Combination, Sample, is_sparse
 from polars_catenc.auto.trials import (
     LEAST_GAIN,
     Trial,
@@ -25,6 +25,7 @@ from polars_catenc.auto.trials import (
     measure,
 )
 from polars_catenc.encoders import Centred
+from polars_catenc.matrices import Floats
 
 _PAIRS_SHARE = 2 / 3
 _SHORTLIST = 128
@@ -57,7 +58,7 @@ class Search:
         ]
         self._over_sum: Trials = {}
         self._over_trees: Trials = {}
-        self._shortlist: dict[Trial, Array] = {}
+        self._shortlist: dict[Trial, Floats] = {}
 
     def interactions(self, budget: int, most: int) -> list[Verdict]:
         """Tries at most `budget` combinations. Those that it keeps, at most `most`, come first."""
@@ -80,7 +81,7 @@ class Search:
         self._try([triple for triple in triples if triple not in named][: budget - len(pairs)])
         return self._verdicts(most)
 
-    def _values(self, keys: Sequence[Combination]) -> Iterator[tuple[list[Combination], Array]]:
+    def _values(self, keys: Sequence[Combination]) -> Iterator[tuple[list[Combination], Floats]]:
         names = iter(keys)
         for values in self._sample.values(Centred(), keys):
             yield list(islice(names, values.shape[1])), values
@@ -129,7 +130,7 @@ class Search:
 
     def _distinct(self, keys: Sequence[Combination]) -> Iterator[Combination]:
         """Those whose values do not repeat an earlier one's."""
-        earlier: list[Array] = []
+        earlier: list[Floats] = []
         for names, values in self._values(keys):
             for name, own in zip(names, self._sum.directions(values).swapaxes(0, 1), strict=True):
                 if all(np.vdot(own, other) <= _SAME * np.vdot(own, own) for other in earlier):

@@ -3,7 +3,8 @@
 import lightgbm
 import numpy as np
 
-from polars_catenc.auto.sample import Array, Sample
+from polars_catenc.auto.sample import Sample
+from polars_catenc.matrices import Floats
 
 _ROUNDS = 30
 _SETTINGS = {
@@ -17,7 +18,7 @@ _SETTINGS = {
 }
 
 
-def predictions(sample: Sample, values: Array) -> Array:
+def predictions(sample: Sample, values: Floats) -> Floats:
     """Each response out of fold, from its own `values`, in the shape of one more feature."""
     predicted = np.zeros_like(sample.responses)
     for y, x, out in zip(sample.responses, values, predicted, strict=True):

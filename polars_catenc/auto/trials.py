@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_catenc.auto.regression import Baseline
-from polars_catenc.auto.sample import Array, Combination, Sample
+from polars_catenc.auto.sample import Combination, Sample
 from polars_catenc.auto.share import Share
+from polars_catenc.matrices import Floats
 
 LEAST_GAIN = 0.001
 # For each of the two fits. On a random target, it is the chance that anything is taken for real.
@@ -47,8 +48,8 @@ def least_real(tried: Trials) -> float:
 
 
 def measure(
-    baseline: Baseline, keys: Sequence[Combination], values: Array
-) -> tuple[list[Trial], Array]:
+    baseline: Baseline, keys: Sequence[Combination], values: Floats
+) -> tuple[list[Trial], Floats]:
     directions = baseline.directions(values)
     gains, evidence = baseline.score(directions)
     return list(map(Trial, keys, gains.tolist(), evidence.tolist())), directions

@@ -10,10 +10,11 @@ import polars as pl
 from polars_catenc.benchmarking.contestants import Contestant
 from polars_catenc.benchmarking.dataset import Dataset
 from polars_catenc.benchmarking.features import Limits, feature_plan, fit_prefix
-from polars_catenc.benchmarking.models import Boosting, Model, Rows
+from polars_catenc.benchmarking.models import Boosting, Learner, Rows
 from polars_catenc.benchmarking.scores import Scores, combined, score, without_each_block
-from polars_catenc.benchmarking.splits import FOLDS, Floats, Validation
+from polars_catenc.benchmarking.splits import FOLDS, Validation
 from polars_catenc.errors import CatencError, plain_errors
+from polars_catenc.matrices import Floats
 
 
 class Label(NamedTuple):
@@ -27,7 +28,7 @@ class Cell:
     data: Dataset
     contestant: Contestant
     validation: Validation
-    model: Model
+    model: Learner
     limits: Limits
 
     def plan(self) -> pl.LazyFrame:

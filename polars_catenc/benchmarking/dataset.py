@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from polars_catenc.benchmarking import splits
-from polars_catenc.benchmarking.splits import FOLDS, Fit, Floats, Integers, Splits, Validation
+from polars_catenc.benchmarking.splits import FOLDS, Fit, Splits, Validation
 from polars_catenc.engine import Options
 from polars_catenc.errors import CatencError, DataError, SchemaError, require_columns
 from polars_catenc.keys import TEXT, Columns, Key, canonical, select_columns
+from polars_catenc.matrices import Floats, Integers
 from polars_catenc.sources import Source
 from polars_catenc.statistics import describe_target
 

@@ -10,11 +10,12 @@ import polars as pl
 from polars_catenc import api
 from polars_catenc.benchmarking.contestants import Contestant
 from polars_catenc.benchmarking.dataset import Dataset
-from polars_catenc.benchmarking.shared import Columns, SharedPlan, is_shareable
-from polars_catenc.benchmarking.splits import FOLDS, REPEATS, Fit, Integers, Validation
+from polars_catenc.benchmarking.shared import FitNames, SharedPlan, is_shareable
+from polars_catenc.benchmarking.splits import FOLDS, REPEATS, Fit, Validation
 from polars_catenc.encoders.base import Coding, Encoder, Formula
 from polars_catenc.engine import Chooser
 from polars_catenc.errors import CatencError
+from polars_catenc.matrices import Integers
 from polars_catenc.sources import Source
 
 _SUFFIX = " (encoded)"
@@ -113,7 +114,7 @@ class RefittedPlan:
         fitted = api.fit(data.frame.head(data.splits.training), self.encoder, **self.options)
         self.width = len(fitted.output_columns(data.frame.columns)) - data.frame.width
 
-    def plans(self) -> list[tuple[pl.LazyFrame, Columns]]:
+    def plans(self) -> list[tuple[pl.LazyFrame, FitNames]]:
         plans = []
         for number, fit in enumerate(self.fits):
             if fit.inner is not None and not isinstance(self.encoder, Coding):
@@ -159,7 +160,7 @@ class KeptPlan:
         self.kept = pl.DataFrame([data.frame.get_column(name) for name in names])
         self.width = len(names)
 
-    def plans(self) -> list[tuple[pl.LazyFrame, Columns]]:
+    def plans(self) -> list[tuple[pl.LazyFrame, FitNames]]:
         return [(self.kept.lazy(), [(0, name) for name in self.kept.columns])]
 
 

@@ -13,8 +13,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from polars_catenc.benchmarking.dataset import Dataset, Task
-from polars_catenc.benchmarking.splits import Floats
 from polars_catenc.errors import CatencError
+from polars_catenc.matrices import Floats
 
 Predict = Callable[[Floats], Floats]
 """Gives a number for each row, or for a multiclass target one for each row and class."""
@@ -123,5 +123,5 @@ def _finite(x: Floats) -> Floats:
     return np.where(np.isinf(x), np.nan, x)
 
 
-Model = Boosting | Estimator
+Learner = Boosting | Estimator
 PUBLISHED = Boosting(rate=0.02, patience=100)

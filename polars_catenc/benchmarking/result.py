@@ -1,9 +1,9 @@
 """What `benchmark` returns."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import polars as pl
+lazy import altair as alt
 
 from polars_catenc import storage
 from polars_catenc.benchmarking import chart, report, summary, text
@@ -13,9 +13,6 @@ from polars_catenc.benchmarking.scores import Scores
 from polars_catenc.benchmarking.splits import Validation
 from polars_catenc.benchmarking.tidy import tidy
 from polars_catenc.errors import CatencError
-
-if TYPE_CHECKING:
-    import altair as alt
 
 
 class BenchmarkResult:

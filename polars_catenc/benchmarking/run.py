@@ -11,7 +11,7 @@ from polars_catenc.benchmarking.checkpoint import Checkpoint
 from polars_catenc.benchmarking.contestants import Entries, line_up
 from polars_catenc.benchmarking.dataset import Dataset, Roles, prepare
 from polars_catenc.benchmarking.features import Limits
-from polars_catenc.benchmarking.models import PUBLISHED, Boosting, Estimator, Model
+from polars_catenc.benchmarking.models import PUBLISHED, Boosting, Estimator, Learner
 from polars_catenc.benchmarking.result import BenchmarkResult
 from polars_catenc.benchmarking.scores import Scores
 from polars_catenc.benchmarking.splits import Validation
@@ -109,7 +109,9 @@ def benchmark(
         raise CatencError(f"test_size is a share of the rows between 0 and 1, not {test_size}.")
     published = protocol == "published"
     contestants, chosen = line_up(encoders, published), _validations(validations)
-    learner: Model = (PUBLISHED if published else Boosting()) if model is None else Estimator(model)
+    learner: Learner = (
+        (PUBLISHED if published else Boosting()) if model is None else Estimator(model)
+    )
     roles = (target, columns, positive, classes, time, group)
     datasets = _datasets(frame, roles, test_size, int(seed), published)
     for data in datasets.values():

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from polars_catenc.benchmarking.dataset import Task
-from polars_catenc.benchmarking.splits import Floats, Integers
+from polars_catenc.matrices import Floats, Integers
 
 METRICS = {"binary": "AUC", "multiclass": "macro AUC", "regression": "R²"}
 

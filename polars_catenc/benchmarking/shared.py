@@ -29,7 +29,7 @@ from polars_catenc.keys import Key
 from polars_catenc.schemes import KFold, Scheme
 from polars_catenc.sources import Source
 
-Columns = list[tuple[int, str]]
+FitNames = list[tuple[int, str]]
 """For each column of a plan, the position of its fit and the name of its feature."""
 
 _PLACE = "level and view"
@@ -88,7 +88,7 @@ class SharedPlan:
         levels = max(map(_count, self.codes))
         return 8 * levels * self.views * 4 * len(self.formulas.sums)
 
-    def plans(self) -> list[tuple[pl.LazyFrame, Columns]]:
+    def plans(self) -> list[tuple[pl.LazyFrame, FitNames]]:
         plans = []
         for feature, codes in zip(self.request.features, self.codes, strict=True):
             names = output_names(self.request, feature, ())

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import model_selection
 
+from polars_catenc.matrices import Integers
+
 Validation = Literal["none", "single", "double"]
-Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 FOLDS = 5
 REPEATS = 3

@@ -10,7 +10,8 @@ from polars_catenc.binning.bins import Bins
 from polars_catenc.binning.request import BinRequest
 from polars_catenc.binning.sums import Sums
 from polars_catenc.errors import DataError
-from polars_catenc.partitions.models import Floats, LinearModel, Score
+from polars_catenc.matrices import Floats
+from polars_catenc.partitions.models import LinearModel, Score
 from polars_catenc.partitions.search import search
 from polars_catenc.sources import Source
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from polars_catenc.binning.request import BinRequest
 from polars_catenc.errors import DataError, checked, plain_errors
 from polars_catenc.keys import canonical, level_type
-from polars_catenc.partitions.models import Floats
+from polars_catenc.matrices import Floats
 from polars_catenc.sources import Source
 from polars_catenc.statistics.outcome import row_weight
 

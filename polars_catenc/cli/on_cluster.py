@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from distributed import Client
 
 from polars_catenc import cluster, files
 from polars_catenc.cli.data import Data
@@ -13,9 +15,6 @@ from polars_catenc.cluster.parts import Parts
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.errors import CatencError
 from polars_catenc.fitted.encoder import FittedEncoder
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 
 class OnCluster:

@@ -6,19 +6,17 @@ from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import polars as pl
-lazy import numpy as np
-lazy from numpy.typing import NDArray
 
 from polars_catenc.encoders.draws import Sampler
 from polars_catenc.errors import CatencError, require_choice, require_number
 from polars_catenc.keys import Columns
+from polars_catenc.matrices import Floats
 from polars_catenc.schemes import KFold, Scheme, Timeline
 from polars_catenc.statistics import Aggregate, Domain, Moments, Statistic, Summary, TargetKind
 
 Unseen = Literal["prior", "null", "error"]
 Missing = Literal["level", "prior", "null", "error"]
 Per = Literal["level", "row"]
-type Floats = NDArray[np.float64]
 type Levels = Sequence[Any] | Mapping[str, Sequence[Any]] | None
 Named = Mapping[str, pl.Expr]
 DType = pl.DataType | type[pl.DataType]

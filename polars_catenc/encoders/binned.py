@@ -4,9 +4,10 @@ from dataclasses import dataclass
 import polars as pl
 lazy import numpy as np
 
-from polars_catenc.encoders.base import Floats, Formula, LevelArrays, Named
+from polars_catenc.encoders.base import Formula, LevelArrays, Named
 from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.woe import WOE
+from polars_catenc.matrices import Floats
 from polars_catenc.partitions.rule import Rule
 from polars_catenc.statistics import Domain, Moments, Statistic
 from polars_catenc.statistics.base import Squares

@@ -3,9 +3,10 @@ from typing import Literal
 
 import polars as pl
 
-from polars_catenc.encoders.base import Floats, Formula, LevelArrays, Named
+from polars_catenc.encoders.base import Formula, LevelArrays, Named
 from polars_catenc.encoders.registry import register
 from polars_catenc.errors import require_choice
+from polars_catenc.matrices import Floats
 from polars_catenc.statistics import Domain, Moments, Statistic
 from polars_catenc.statistics.base import NonBinary, Squares
 lazy from polars_catenc.encoders.random_intercepts import gaussian, logistic

@@ -6,9 +6,10 @@ import polars as pl
 lazy import numpy as np
 lazy from scipy.optimize import brentq
 
-from polars_catenc.encoders.base import Floats, LevelArrays, Named, Shrinkage
+from polars_catenc.encoders.base import LevelArrays, Named, Shrinkage
 from polars_catenc.encoders.registry import register
 from polars_catenc.errors import CatencError, require_choice
+from polars_catenc.matrices import Floats
 from polars_catenc.statistics import Domain, Moments, Statistic, Summary
 from polars_catenc.statistics.base import Squares
 

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from polars_catenc.encoders.base import Floats, LevelArrays
+from polars_catenc.encoders.base import LevelArrays
+from polars_catenc.matrices import Floats
 
 _LOG_RATIO_LIMIT = 25.0
 _MOST_STEPS = 500

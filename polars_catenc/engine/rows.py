@@ -63,6 +63,9 @@ class TrainingRows:
         """Work out the shared rows now, for queries that run one after another."""
         held = self.source.collect(self.prepare(self._read))
         self._shared = held.lazy()
+        if self.constants is None:
+            known = {name: held[name][0] for name in self._definitions if held.height}
+            self.constants = known or self.find_constants()
         return held
 
     def _branch(self) -> pl.LazyFrame:

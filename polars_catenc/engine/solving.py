@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from polars_catenc.encoders.base import Floats, LevelArrays
+from polars_catenc.encoders.base import LevelArrays
 from polars_catenc.engine.columns import FOLD, LEVEL, SLOT, seen, total
 from polars_catenc.engine.learn import Part
+from polars_catenc.matrices import Floats
 
 
 def solve(cells: pl.DataFrame, wanted: Mapping[str, tuple[Part, int]]) -> pl.DataFrame:

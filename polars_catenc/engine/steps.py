@@ -27,20 +27,19 @@ from polars_catenc.sources.rereading import Files
 
 def encode(source: Source, request: Request, *, now: bool) -> pl.LazyFrame:
     """The training rows, out of fold. Unless `now`, as one native plan."""
-    rows = _counted(source, request) if now else TrainingRows(source, request)
-    return choose_backend(rows, now=now).encode()
+    return choose_backend(TrainingRows(source, request), now=now).encode()
 
 
 def fit(source: Source, request: Request) -> State:
     source.settle(request.read_columns)
-    return state_of(_computing(_counted(source, replace(request, serving=True))))
+    return state_of(_computing(source, replace(request, serving=True)))
 
 
 def fit_encode(source: Source, request: Request) -> tuple[pl.LazyFrame, State]:
     files = Files(source.settle().query.files)
     if source.query.streams and not request.streams:
         return files.require_unchanged(encode(source, request, now=False)), fit(source, request)
-    backend = _computing(_counted(source, request))
+    backend = _computing(source, request)
     plan = backend.encode()
     return files.require_unchanged(plan) if source.query.streams else plan, state_of(backend)
 
@@ -49,17 +48,13 @@ def find_constants(source: Source, request: Request) -> Constants:
     return TrainingRows(source, request).find_constants()
 
 
-def _counted(source: Source, request: Request) -> TrainingRows:
-    rows = TrainingRows(source.settle(), request, find_constants(source, request))
+def _computing(source: Source, request: Request) -> Joins:
+    if not source.query.streams:
+        return choose_backend(TrainingRows(source, request), now=True)
+    rows = TrainingRows(source, request, find_constants(source, request))
     if any(scheme.unit is not None for scheme in request.partitions):
-        groups = source.collect(rows.deal(rows.find_groups()))
-        return TrainingRows(source, request, rows.constants, groups)
-    return rows
-
-
-def _computing(rows: TrainingRows) -> Joins:
-    streams = rows.source.query.streams
-    return Gathered(rows, gather(rows)) if streams else choose_backend(rows, now=True)
+        rows.groups = source.collect(rows.deal(rows.find_groups()))
+    return Gathered(rows, gather(rows))
 
 
 def state_of(backend: Joins) -> State:

@@ -5,100 +5,91 @@ other folds away. Floats are added in a fixed order, so that every run gives the
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import polars as pl
 
+from polars_catenc.encoders.base import Named
 from polars_catenc.engine.columns import FOLD, LEVEL, SLOT, aliased, overall, seen, total
 from polars_catenc.engine.learn import Formulas, learn, with_solutions
 from polars_catenc.errors import checked
 from polars_catenc.hashing import GOLDEN, u64
 from polars_catenc.schemes import Partition, Scheme, Timeline
 from polars_catenc.schemes.base import LEAVE_ONE_OUT
-from polars_catenc.statistics import Outcome
 from polars_catenc.statistics.base import add
-
-_VIEW = "view"
-"""A slot and a fold, whose cells share the prior and all that is learned."""
 
 
 def cell_values(
     cells: pl.LazyFrame, scheme: Scheme, formulas: Formulas, kept: Sequence[str]
 ) -> pl.LazyFrame:
-    """The outputs and the columns `kept`, fold by fold.
+    """The outputs and the columns `kept`, grouped by slot and fold in the order that those come.
 
     `cells` have a `LEVEL`, a `FOLD`, a `SLOT`, their own statistics and the origins.
     """
     partition = isinstance(scheme, Partition)
-    cells = cells.with_columns(
-        (pl.col(SLOT).cast(pl.UInt64) * u64(GOLDEN) + pl.col(FOLD)).alias(_VIEW),
-        *aliased({name: seen(name) for name in formulas.aggregates}),
-    )
-    cells = _other_folds(cells, formulas) if partition else _all_rows(cells, formulas)
-    cells = with_solutions(cells, formulas)
-
-    # A sum over the levels is that of their totals, corrected for those that the fold holds.
-    terms, corrections = {}, {}
-    for outcome in formulas.outcomes:
-        leads, totals = _leads(outcome), formulas.summaries(total, outcome)
-        for name, (term, _) in formulas.summaries(seen, outcome).items():
-            if partition:
-                corrections[name] = f"correction {name}"
-                terms[corrections[name]] = term - pl.when(leads).then(0.0).otherwise(
-                    totals[name].term
-                )
-                term = pl.when(leads).then(totals[name].term).otherwise(0.0)
-            terms[name] = term
+    for columns in _other_folds(formulas) if partition else [_all_rows(formulas)]:
+        cells = cells.with_columns(**columns)
+    terms, sums = _fold_sums(formulas, partition)
     listed = [*kept, *map(seen, [*formulas.by_level, *formulas.aggregates]), *formulas.solutions]
     constants = [SLOT, *formulas.origins, *map(overall, formulas.aggregates)]
     # With lists among its results, an aggregation adds up each group's rows in their order.
     folds = (
-        cells.with_columns(**terms)
-        .group_by(_VIEW, maintain_order=True)
+        with_solutions(cells, formulas)
+        .with_columns(
+            view=pl.col(FOLD).cast(pl.UInt64) * u64(GOLDEN) + pl.col(SLOT).cast(pl.UInt64), **terms
+        )
+        .group_by("view", maintain_order=True)
         .agg(*listed, pl.col(constants).first(), pl.col(*formulas.sums, *terms).sum())
     )
-    if isinstance(scheme, Partition):
-        counts = (pl.col(outcome.name("rows")) for outcome in formulas.outcomes)
-        too_small = pl.any_horizontal(scheme.too_small(c).over(SLOT) for c in counts)
-        folds = folds.filter(checked(pl.lit(True), too_small, LEAVE_ONE_OUT)).with_columns(
-            *[_others(name) + pl.col(correction) for name, correction in corrections.items()],
-            *map(_others, formulas.sums),
-        )
-    folds = folds.rename({name: overall(name) for name in formulas.sums})
-    return learn(folds, formulas, listed).select(*kept, *formulas.outputs)
+    for rows in (pl.col(outcome.name("rows")) for outcome in formulas.outcomes):
+        if isinstance(scheme, Partition) and (refused := scheme.too_small(rows)) is not None:
+            folds = folds.filter(checked(pl.lit(True), refused.over(SLOT), LEAVE_ONE_OUT))
+    return learn(folds.with_columns(**sums), formulas, listed).select(*kept, *formulas.outputs)
 
 
-def _all_rows(cells: pl.LazyFrame, formulas: Formulas) -> pl.LazyFrame:
-    names = formulas.by_level
-    return cells.with_columns(pl.col(s).alias(side(s)) for s in names for side in (seen, total))
+def _all_rows(formulas: Formulas) -> Named:
+    names = [*formulas.by_level, *formulas.aggregates]
+    return {side(name): pl.col(name) for name in names for side in (seen, total)}
 
 
-def _leads(outcome: Outcome) -> str:
-    """True for the cell of each level whose labels are largest."""
-    return outcome.name("leads")
-
-
-def _other_folds(cells: pl.LazyFrame, formulas: Formulas) -> pl.LazyFrame:
-    ranks, rests = {}, {}
-    views = {seen(name): pl.col(total(name)) - pl.col(name) for name in formulas.by_level}
+@lru_cache(64)
+def _other_folds(formulas: Formulas) -> list[Named]:
+    """The steps to each cell's `seen` sums. The cell whose labels are largest *leads* its level."""
+    ranks, rests, views = {}, {}, {seen(name): pl.col(name) for name in formulas.aggregates}
+    views |= {seen(name): pl.col(total(name)) - pl.col(name) for name in formulas.by_level}
     for outcome in formulas.outcomes:
-        leads = _leads(outcome)
+        leads = outcome.name("leads")
         unbounded = [name for name in outcome.unbounded if name in formulas.by_level]
-        ranks[leads] = pl.col("position")
+        ranks[leads] = pl.row_index()
         if unbounded:
             # The leading bits of a float sort as it does, and the position breaks ties.
-            size = pl.sum_horizontal(pl.col(unbounded).abs()).reinterpret(dtype=pl.UInt64)
-            ranks[leads] += size & u64(2**64 - 2**32)
+            size = sum((pl.col(n).abs() for n in unbounded[1:]), pl.col(unbounded[0]).abs())
+            ranks[leads] += size.reinterpret(dtype=pl.UInt64) & u64(2**64 - 2**32)
         for name in unbounded:
             rests[f"rest {name}"] = pl.when(leads).then(0.0).otherwise(name)
             views[seen(name)] = pl.when(leads).then(f"rest {name}").otherwise(views[seen(name)])
-    cells = cells.with_row_index("position").with_columns(**ranks)
-    cells = cells.with_columns(
-        *[pl.col(leads) == pl.col(leads).max().over(LEVEL) for leads in ranks],
-        *[add(name, LEVEL).alias(total(name)) for name in formulas.by_level],
-    )
-    if rests:
-        cells = cells.with_columns(**rests).with_columns(add(name, LEVEL) for name in rests)
-    return cells.with_columns(**views)
+    totals = {total(name): add(name, LEVEL) for name in formulas.by_level}
+    totals |= {leads: pl.col(leads) == pl.col(leads).max().over(LEVEL) for leads in ranks}
+    steps = [ranks, totals, rests, {name: add(name, LEVEL) for name in rests}, views]
+    return [step for step in steps if step]
+
+
+@lru_cache(64)
+def _fold_sums(formulas: Formulas, partition: bool) -> tuple[Named, Named]:
+    """The terms that each fold adds up over its cells, and from those the sums that it sees."""
+    terms = {name: term for name, (term, _) in formulas.summaries(seen).items()}
+    if not partition:
+        return terms, {overall(name): pl.col(name) for name in formulas.sums}
+    sums = {overall(name): _others(name) for name in formulas.sums}
+    # A sum over the levels is that of the totals of those that other folds lead, corrected for
+    # the levels that this fold holds.
+    for outcome in formulas.outcomes:
+        leads = pl.when(outcome.name("leads"))
+        for name, (whole, _) in formulas.summaries(total, outcome).items():
+            terms[f"led {name}"] = leads.then(whole).otherwise(0.0)
+            terms[name] -= leads.then(0.0).otherwise(whole)
+            sums[name] = _others(f"led {name}") + pl.col(name)
+    return terms, sums
 
 
 def _others(name: str) -> pl.Expr:

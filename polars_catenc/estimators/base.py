@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polars_catenc.errors import DataError, SchemaError, require_columns
 from polars_catenc.estimators.conversion import (
-    Array,
     as_table,
     columns_of,
     is_pandas,
@@ -21,6 +20,7 @@ from polars_catenc.estimators.conversion import (
     to_pandas,
     to_series,
 )
+from polars_catenc.matrices import Array
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]

@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from sklearn.utils import check_array
 lazy import pandas
 
 from polars_catenc.errors import SchemaError
 from polars_catenc.keys import TEXT
-
-Array = NDArray[Any]
+from polars_catenc.matrices import Array
 
 AS_TEXT = ("interval", "period")
 """Types of pandas that Polars lacks. `pd.cut` makes intervals."""

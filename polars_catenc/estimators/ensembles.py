@@ -21,7 +21,6 @@ from polars_catenc.errors import (
 from polars_catenc.estimators.base import TableEstimator
 from polars_catenc.estimators.bayesian_encoder import BayesianTargetEncoder, bayesian_job
 from polars_catenc.estimators.conversion import (
-    Array,
     as_table,
     categorical_columns,
     subset,
@@ -32,6 +31,7 @@ from polars_catenc.estimators.folding import read_folds
 from polars_catenc.estimators.labels import read_classes, read_numbers, require_target
 from polars_catenc.estimators.posteriors import Draws, Posterior, posterior_means
 from polars_catenc.estimators.rows import Rows
+from polars_catenc.matrices import Array
 
 Voting = Literal["hard", "soft"]
 Features = Literal["auto"] | Sequence[str] | Sequence[int] | Sequence[bool]

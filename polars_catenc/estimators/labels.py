@@ -6,8 +6,9 @@ import polars as pl
 from sklearn.utils import assert_all_finite, column_or_1d
 
 from polars_catenc.errors import CatencError, DataError
-from polars_catenc.estimators.conversion import Array, to_series, unlisted
+from polars_catenc.estimators.conversion import to_series, unlisted
 from polars_catenc.keys import TEXT
+from polars_catenc.matrices import Array
 
 
 def require_target(estimator: object, y: Any) -> None:

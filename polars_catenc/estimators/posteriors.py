@@ -8,10 +8,11 @@ import polars as pl
 
 from polars_catenc.encoders import Bayesian
 from polars_catenc.encoders.draws import Sampler
-from polars_catenc.estimators.conversion import Array, subset
+from polars_catenc.estimators.conversion import subset
 from polars_catenc.estimators.encoding import NOTHING_LEARNED
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.hashing import GOLDEN, mix, salt, u64
+from polars_catenc.matrices import Array
 from polars_catenc.sources import Source
 
 _IDENTITY, _CONCENTRATION = "identity", "concentration"

@@ -9,12 +9,13 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from polars_catenc.errors import require_number
 from polars_catenc.estimators.base import TableEstimator
-from polars_catenc.estimators.conversion import Array, as_table, subset
+from polars_catenc.estimators.conversion import as_table, subset
 from polars_catenc.estimators.folding import Job
 from polars_catenc.estimators.labels import read_classes, read_numbers, require_target
 from polars_catenc.estimators.rows import Rows
 from polars_catenc.estimators.target_encoder import smoothed_mean
 from polars_catenc.fitted.encoder import FittedEncoder
+from polars_catenc.matrices import Array
 
 
 class _MeanOfEncodings(TableEstimator):

@@ -9,10 +9,11 @@ import polars as pl
 
 from polars_catenc.encoders import MEstimate
 from polars_catenc.errors import CatencError, require_number
-from polars_catenc.estimators.conversion import Array, to_series
+from polars_catenc.estimators.conversion import to_series
 from polars_catenc.estimators.encoding import EncodingTransformer
 from polars_catenc.estimators.folding import Job, read_folds
 from polars_catenc.estimators.rows import Rows
+from polars_catenc.matrices import Array
 from polars_catenc.schemes import KFold, Scheme, Splits
 
 type Split = tuple[Array, Array]

@@ -6,9 +6,9 @@ from math import comb
 import numpy as np
 import polars as pl
 
-from polars_catenc.auto.sample import Array
 from polars_catenc.exploring.random_target import FALSE_ALARM
 from polars_catenc.exploring.runs import Outputs, Runner
+from polars_catenc.matrices import Floats
 
 _ROUNDING = 1e-12
 
@@ -43,7 +43,7 @@ def own_moves(
         after = run(labels.clone().scatter(row, extremes.slice(0 if falls else 1, 1)))
         # An encoder that chooses its features may not give the same ones again.
         for name in before.keys() & after.keys():
-            change: Array = after[name] - before[name]
+            change: Floats = after[name] - before[name]
             moved = np.abs(change) > tolerances[name]
             times_moved[name] += moved
             if moved[:row].any():

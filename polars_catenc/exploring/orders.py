@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from polars_catenc.auto.sample import Array
 from polars_catenc.exploring.runs import Outputs, Runner
+from polars_catenc.matrices import Floats
 
 _MOST_KEYS = 4
 
@@ -36,7 +36,7 @@ def reordered(
         yield " and ".join(map(repr, names)), {n: v[back] for n, v in found.items() if n in outputs}
 
 
-def _explained(key: pl.Series, values: Array) -> float:
+def _explained(key: pl.Series, values: Floats) -> float:
     """How much of the values' variance goes with the key, beyond chance."""
     rows = pl.DataFrame({"key": key, "value": values})
     within = rows.select((pl.col("value") - pl.mean("value").over("key")).pow(2).sum()).item()

@@ -6,8 +6,8 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from polars_catenc.auto.sample import Array
 from polars_catenc.exploring.runs import Outputs
+from polars_catenc.matrices import Floats
 
 # The chance that a test of this kind accuses any column of an honest function.
 FALSE_ALARM = 1e-4
@@ -31,7 +31,7 @@ def findings(
     indicators = _standard(np.array(classes, dtype=np.float64).reshape(-1, len(codes)))
     bar = NormalDist().inv_cdf(1 - FALSE_ALARM / (1 + 3 * runs * len(outputs) * len(indicators)))
 
-    def finding(name: str, values: Array) -> str | None:
+    def finding(name: str, values: Floats) -> str | None:
         # Rounding errors depend on the labels too, but no model sees them.
         values = (values / (np.abs(values).max() or 1.0)).round(10)
         order = np.lexsort([random.random(len(values)), values])
@@ -51,7 +51,7 @@ def findings(
     return {name: finding(name, values) for name, values in outputs.items()}
 
 
-def _reveals(key: Array, labels: Array, values: Array) -> bool:
+def _reveals(key: Floats, labels: Floats, values: Floats) -> bool:
     """Whether, where a level has several labels, each has a value of its own: leave-one-out."""
     rows = pl.DataFrame({"key": key, "label": labels, "value": values})
     rows = rows.filter(pl.col("label").n_unique().over("key") > 1)
@@ -60,8 +60,8 @@ def _reveals(key: Array, labels: Array, values: Array) -> bool:
     return one_to_one and rows.height - cells >= _LEAST_REPEATS
 
 
-def _standard(values: Array) -> Array:
+def _standard(values: Floats) -> Floats:
     centred = values - values.mean(axis=-1, keepdims=True)
     spread = centred.std(axis=-1, keepdims=True)
-    standard: Array = centred / np.where(spread > 0, spread, 1.0)
+    standard: Floats = centred / np.where(spread > 0, spread, 1.0)
     return standard

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_catenc.auto.sample import Array
 from polars_catenc.errors import CatencError, DataError, plain_errors, require_columns
+from polars_catenc.matrices import Floats
 from polars_catenc.sources import Source
 
-Outputs = dict[str, Array]
+Outputs = dict[str, Floats]
 
 
 class Runner:
@@ -64,11 +64,11 @@ class Runner:
         return {column.name: _as_numbers(column.alias("")) for column in columns}
 
 
-def _as_numbers(column: pl.Series) -> Array:
+def _as_numbers(column: pl.Series) -> Floats:
     """Finite numbers that are equal where the values are."""
     if column.dtype in (pl.Categorical, pl.Enum):
         column = column.cast(pl.String)
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         column = column.hash()
-    numbers: Array = np.nan_to_num(column.cast(pl.Float64).to_numpy(), posinf=0.0, neginf=0.0)
+    numbers: Floats = np.nan_to_num(column.cast(pl.Float64).to_numpy(), posinf=0.0, neginf=0.0)
     return numbers

@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
-from polars_catenc.auto.sample import Array, Sample
+from polars_catenc.auto.sample import Sample
 from polars_catenc.encoders import WOE
 from polars_catenc.encoders.centred import Centred
 from polars_catenc.engine import Request
+from polars_catenc.matrices import Floats
 from polars_catenc.sources import Source
 
 
@@ -25,7 +26,7 @@ def signals(source: Source, request: Request, size: int) -> pl.DataFrame:
     return pl.DataFrame(figures, dict.fromkeys(figures, pl.Float64))
 
 
-def _explained(values: Array, deviations: Array) -> Array:
+def _explained(values: Floats, deviations: Floats) -> Floats:
     errors = deviations[:, None, :] - values
-    share: Array = 1 - (errors**2).sum(axis=(0, 2)) / (deviations**2).sum()
+    share: Floats = 1 - (errors**2).sum(axis=(0, 2)) / (deviations**2).sum()
     return share

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-type Floats = NDArray[np.floating[Any]]
-type Integers = NDArray[np.integer[Any]]
+from polars_catenc.matrices import Integers
+
 type Matrix = "sparse.csr_array[Any, tuple[int, int]]"
 
 UNLABELLED = -1

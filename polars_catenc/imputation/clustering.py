@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from polars_catenc.imputation.arrays import Floats, Integers, tally
+from polars_catenc.imputation.arrays import tally
+from polars_catenc.matrices import Floats, Integers
 
 MOST_CLUSTERS = 4096
 _GRID = 1024

@@ -8,8 +8,9 @@ do not matter lie together.
 import numpy as np
 from scipy import sparse
 
-from polars_catenc.imputation.arrays import UNLABELLED, Floats, Integers, Matrix, tally
+from polars_catenc.imputation.arrays import UNLABELLED, Matrix, tally
 from polars_catenc.imputation.features import Features
+from polars_catenc.matrices import Array, Floats, Integers
 
 _LABEL_WIDTH = 32
 _REFERENCE_WIDTH = 16
@@ -40,7 +41,7 @@ def learn_map(
     return np.hstack([label_map, _REFERENCE_RADIUS * reference_map])
 
 
-def _directions(count: int, width: int, rng: np.random.Generator) -> Floats:
+def _directions(count: int, width: int, rng: np.random.Generator) -> Array:
     """Unit vectors: at right angles if there is room, and else at random."""
     if count <= width:
         return np.eye(count, dtype=np.float32)

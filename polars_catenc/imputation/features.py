@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from polars_catenc.imputation.arrays import Floats, Integers, Matrix
+from polars_catenc.imputation.arrays import Matrix
 from polars_catenc.imputation.leaves import Kind, Leaf, leaves
+from polars_catenc.matrices import Floats, Integers
 
 _BINS = 16
 _MOST_COLUMNS = 20_000

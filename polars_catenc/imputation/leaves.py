@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from polars_catenc.imputation.arrays import Floats
 from polars_catenc.keys import canonical, cast, convert, family, level_type
+from polars_catenc.matrices import Floats
 
 Kind = Literal["levels", "bins", "numbers"]
 

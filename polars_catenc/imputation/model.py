@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 from scipy.optimize import isotonic_regression
 
-from polars_catenc.imputation.arrays import UNLABELLED, Floats, Integers
+from polars_catenc.imputation.arrays import UNLABELLED
 from polars_catenc.imputation.clustering import nearest, refinements, snap
 from polars_catenc.imputation.embedding import FEW_LABELS, learn_map
 from polars_catenc.imputation.features import Features
 from polars_catenc.imputation.voting import vote
+from polars_catenc.matrices import Floats, Integers
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 3_000

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from polars_catenc.imputation.arrays import UNLABELLED, Floats, Integers, Matrix, tally
-from polars_catenc.matrices import inverse
+from polars_catenc.imputation.arrays import UNLABELLED, Matrix, tally
+from polars_catenc.matrices import Floats, Integers, inverse
 
 _NEIGHBOURS = 6
 _PULL = 1e-9

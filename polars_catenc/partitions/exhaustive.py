@@ -6,8 +6,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from polars_catenc.matrices import Floats
 from polars_catenc.partitions.limits import Limits
-from polars_catenc.partitions.models import Floats, Grouping, LinearModel, tie_width
+from polars_catenc.partitions.models import Grouping, LinearModel, tie_width
 
 MOST_LEVELS = 10
 

@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from polars_catenc.matrices import inverse
+from polars_catenc.matrices import Floats, inverse
 from polars_catenc.partitions.intervals import best_intervals
 from polars_catenc.partitions.limits import Limits
-from polars_catenc.partitions.models import Floats, Grouping, LinearModel, add_rows
+from polars_catenc.partitions.models import Grouping, LinearModel, add_rows
 
 _MOST_ROUNDS = 30
 # Splitting afresh repeats the recursion for every smaller number of bins. Past this many levels

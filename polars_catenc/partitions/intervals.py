@@ -8,8 +8,9 @@ from itertools import islice
 
 import numpy as np
 
+from polars_catenc.matrices import Floats
 from polars_catenc.partitions.limits import Limits
-from polars_catenc.partitions.models import Floats, Grouping, LinearModel, tie_width
+from polars_catenc.partitions.models import Grouping, LinearModel, tie_width
 
 # Up to this many levels, trying every start beats the overhead of bisecting.
 _FEW = 300

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_catenc.partitions.models import Floats, Grouping
+from polars_catenc.matrices import Floats
+from polars_catenc.partitions.models import Grouping
 
 
 class Limits(NamedTuple):

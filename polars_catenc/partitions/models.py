@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, chdtrc, entr, fdtrc, rel_entr
 
+from polars_catenc.matrices import Floats
 from polars_catenc.partitions.rule import Test
 
-Floats = NDArray[np.float64]
 Grouping = NDArray[np.intp]
 
 # The covariates absorb a contrast of levels if they leave less than this share of its variance.

@@ -15,7 +15,7 @@ TICKS = "ticks"
 
 # docs/leakage.md has the measurements behind these limits.
 MOST_REPEATS = 5
-_FEW_FOLDS, _FEW_FOLDS_IN_ALL_REPEATS, _FEW_ROWS = 10, 25, 20
+FEW_FOLDS, _FEW_FOLDS_IN_ALL_REPEATS, _FEW_ROWS = 10, 25, 20
 LEAVE_ONE_OUT = (
     f"These folds amount to leave-one-out: there are many, with under {_FEW_ROWS} rows each (times "
     "the repeats), so a model could read a row's label from its value. Use 5 or 10 folds without "
@@ -26,8 +26,8 @@ LEAVE_ONE_OUT = (
 def is_leave_one_out(rows: pl.Expr, repeats: float) -> pl.Expr:
     """Whether folds of these numbers of `rows` are many, and small ones hold a fair share."""
     folds, small, single = (rows > 0).sum(), rows < _FEW_ROWS * repeats, rows.is_between(1, 2)
-    many = (folds > _FEW_FOLDS) | (folds * repeats > _FEW_FOLDS_IN_ALL_REPEATS)
-    many_single = single.sum() > (rows.sum() / 50).clip(_FEW_FOLDS)
+    many = (folds > FEW_FOLDS) | (folds * repeats > _FEW_FOLDS_IN_ALL_REPEATS)
+    many_single = single.sum() > (rows.sum() / 50).clip(FEW_FOLDS)
     return many_single | many & ((rows * small).sum() > rows.sum() / 4)
 
 
@@ -95,8 +95,8 @@ class Partition(Scheme, ABC):
         """Whether other folds may see the row, unless they may see all."""
         return None
 
-    def too_small(self, rows: pl.Expr) -> pl.Expr:
-        """Whether folds of these numbers of rows are refused."""
+    def too_small(self, rows: pl.Expr) -> pl.Expr | None:
+        """Whether folds of these numbers of rows are refused, unless none can be."""
         return is_leave_one_out(rows, self.repeats)
 
     @property

@@ -7,7 +7,7 @@ import polars as pl
 from polars_catenc.errors import CatencError, checked, require_number
 from polars_catenc.hashing import mix, scramble, u64
 from polars_catenc.keys import Key
-from polars_catenc.schemes.base import Partition, Rows
+from polars_catenc.schemes.base import FEW_FOLDS, Partition, Rows
 
 _MOST_FOLDS = 10_000
 _FEW_STRATA, _STRATUM_ROWS = 20, 200
@@ -67,6 +67,9 @@ class KFold(Partition):
         # Hashing would split a few groups unevenly.
         unit = rows.number if self.group is None else _rank(rows[self.group])
         return self.deal(unit, rows.seed, repeat, self._stratum(rows))
+
+    def too_small(self, rows: pl.Expr) -> pl.Expr | None:
+        return super().too_small(rows) if self.n * self.repeats > FEW_FOLDS else None
 
     def _stratum(self, rows: Rows) -> pl.Expr | None:
         if self.stratify is False:

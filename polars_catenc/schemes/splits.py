@@ -81,9 +81,9 @@ class Listed(Partition):
     def assign(self, rows: Rows, repeat: int) -> pl.Expr:
         return pl.lit(self.folds[repeat]).gather(rows.number)
 
-    def too_small(self, rows: pl.Expr) -> pl.Expr:
+    def too_small(self, rows: pl.Expr) -> pl.Expr | None:
         # Splits that make no partition have been checked together.
-        return super().too_small(rows) & (self.teaching is None)
+        return None if self.teaching else super().too_small(rows)
 
     def teaches(self, rows: Rows, repeat: int) -> pl.Expr | None:
         return pl.lit(self.teaching[repeat]).gather(rows.number) if self.teaching else None

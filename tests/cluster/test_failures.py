@@ -131,4 +131,4 @@ def test_without_dask_the_extra_is_named():
     code = "import sys; sys.modules['distributed'] = None; import polars_catenc.cluster"
     root = Path(__file__).parents[2]
     done = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
-    assert "its 'dask' extra" in done.stderr
+    assert "the 'dask' extra" in done.stderr

@@ -181,3 +181,24 @@ def test_leave_one_out_is_refused_by_name(as_file):
             CatEncoder(folds=splitter).fit_transform(X, y)
     for splitter in (10, TimeSeriesSplit(30), RepeatedKFold(n_repeats=3)):
         assert CatEncoder(folds=splitter).fit_transform(X, y).shape == (300, 1)
+
+
+def test_leave_one_out_is_refused_for_any_target_and_among_large_folds():
+    frame = noise(3_000).with_columns(few=pl.when(pl.col("id") < 30).then("y"))
+    with pytest.raises(catenc.DataError, match="leave-one-out"):
+        frame.catenc.target_encode("k", target=["y", "few"], folds=30)
+    folds = pl.when(pl.col("id") < 600).then("id").otherwise(-(pl.col("id") % 3))
+    with pytest.raises(catenc.DataError, match="leave-one-out"):
+        frame.with_columns(fold=folds).catenc.target_encode("k", target="y", folds="fold")
+
+
+def test_long_integers_inside_nested_json_are_refused(tmp_path):
+    (path := tmp_path / "rows.ndjson").write_text(f'{{"a": [{LONG + 1}]}}\n{{"a": [1.5]}}\n')
+    with pytest.raises(catenc.FormatError, match="integers too long"):
+        catenc.scan(path)
+
+
+def test_a_decimal_can_be_the_positive_label():
+    frame = pl.DataFrame({"x": list("aab"), "y": [Decimal("0.1"), Decimal("0.2"), Decimal("0.1")]})
+    options = {"target": "y", "positive": Decimal("0.1"), "folds": None, "m": 0}
+    assert frame.catenc.m_estimate_encode("x", **options)["x"].to_list() == [0.5, 0.5, 1]

@@ -1,4 +1,4 @@
-"""We agree with other libraries on public data."""
+"""We agree with other libraries, on generated data and on public data."""
 
 import importlib
 import warnings
@@ -16,7 +16,25 @@ from tests import datasets
 from tests.core.samples import same, sample
 
 
-def real(name, columns=4):
+@pytest.fixture(params=["generated", "public"])
+def data(request):
+    return generated if request.param == "generated" else public
+
+
+def generated(name, columns=4):
+    """Long-tailed levels, with the kind of target that the public dataset of this name has."""
+    random = np.random.default_rng(list(name.encode()))
+    sizes = {f"c{i}": size for i, size in enumerate([400, 15, 40, 3][:columns])}
+    codes = {c: (size * random.random(8000) ** 3).astype(int) for c, size in sizes.items()}
+    y = sum(random.normal(0, 0.5, sizes[c])[codes[c]] for c in codes) + random.normal(size=8000)
+    if name == "midwest_survey":
+        y = np.array(["low", "middle", "high"])[np.digitize(y, [-0.5, 0.5])]
+    elif name not in ("flights", "ames"):
+        y = (y > np.median(y)).astype(int)
+    return pl.DataFrame({**{c: codes[c].astype(str) for c in codes}, "y": y})
+
+
+def public(name, columns=4):
     frame, entry = datasets.load(name)
     frame = frame.drop_nulls(entry["target"]).sample(min(frame.height // 2, 8000), seed=0)
     chosen = sorted(entry["categorical"], key=lambda c: -frame[c].n_unique())[:columns]
@@ -32,8 +50,8 @@ def peer_values(peer, train, new):
 
 
 @pytest.mark.parametrize("name", ["kick", "employee", "flights", "midwest_survey", "open_payments"])
-def test_scikit_learn(name):
-    frame = real(name).with_columns(fold=pl.int_range(pl.len()) % 5)
+def test_scikit_learn(data, name):
+    frame = data(name).with_columns(fold=pl.int_range(pl.len()) % 5)
     kind = "continuous" if name == "flights" else "auto"
     peer = TargetEncoder(smooth=7.0, cv=PredefinedSplit(frame["fold"]), target_type=kind)
     expected = peer.fit_transform(frame.drop("y", "fold").to_numpy(), frame["y"].to_numpy())
@@ -63,8 +81,8 @@ BINARY = [
     + [(name, *pair) for name in ("adult", "employee") for pair in BINARY],
     ids=lambda value: repr(value)[:40],
 )
-def test_category_encoders_on_new_rows(name, ours, peer, tolerance):
-    frame = real(name)
+def test_category_encoders_on_new_rows(data, name, ours, peer, tolerance):
+    frame = data(name)
     train, new = frame.head(6000), frame.tail(2000)
     values = catenc.encode(new, ours, target="y", fit_on=train).drop("y").to_numpy()
     compared = new.catenc.count_encode(fit_on=train).drop("y").to_numpy() != 1
@@ -76,16 +94,16 @@ def test_category_encoders_on_new_rows(name, ours, peer, tolerance):
     ("ours", "peer"),
     [(catenc.CatBoost(), ce.CatBoostEncoder()), (catenc.LeaveOneOut(), ce.LeaveOneOutEncoder())],
 )
-def test_classic_training_rows(ours, peer):
-    frame = real("kick")
+def test_classic_training_rows(data, ours, peer):
+    frame = data("kick")
     expected = peer.fit_transform(frame.drop("y").to_pandas(), frame["y"].to_pandas())
     values = catenc.encode(frame, ours, target="y", folds=None).drop("y")
     np.testing.assert_allclose(values.to_numpy(), expected.to_numpy(), rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize(("name", "tolerance"), [("ames", 1e-3), ("adult", 5e-3)])
-def test_mixed_models(name, tolerance):
-    frame = real(name, 2).drop("c0").head(3000)
+def test_mixed_models(data, name, tolerance):
+    frame = data(name, 2).drop("c0").head(3000)
     scale = frame["y"].std() if name == "ames" else 1
     values = frame.catenc.glmm_encode(target="y", folds=None).drop("y").to_numpy()
     np.random.seed(0)  # noqa: NPY002  (the peer starts from the global generator)
@@ -107,8 +125,8 @@ def test_mixed_models(name, tolerance):
         (catenc.Frequency(), ce.CountEncoder(normalize=True), 0),
     ],
 )
-def test_codings(ours, peer, offset):
-    frame = real("adult", 2).drop("c0").sort("c1")
+def test_codings(data, ours, peer, offset):
+    frame = data("adult", 2).drop("c0").sort("c1")
     values = catenc.encode(frame, ours).drop("y").to_numpy() + offset
     np.testing.assert_allclose(values, peer_values(peer, frame, frame), rtol=0, atol=1e-9)
 

@@ -97,3 +97,18 @@ def test_a_source_that_can_be_read_once_loses_no_row(call):
     table = ROWS.to_arrow()
     reader = pa.RecordBatchReader.from_batches(table.schema, table.to_batches(100))
     same(ONCE[call](pl.scan_arrow_c_stream(reader)), ONCE[call](ROWS))
+
+
+def test_one_stream_cannot_give_both_the_rows_and_fit_on():
+    stream = pl.scan_arrow_c_stream(ROWS.to_arrow().to_reader(100))
+    with pytest.raises(catenc.CatencError, match="read only once"):
+        stream.filter(y == 1).catenc.target_encode("x", target="y", fit_on=stream.filter(y == 0))
+
+
+def test_fit_reads_only_the_columns_that_it_needs(as_file):
+    rows = as_file(sample()).unique("id").with_columns(pl.col("z").cast(pl.Int8))
+    encoder = catenc.Target("x")
+    same(
+        rows.catenc.fit(encoder, target="y").table("x"),
+        catenc.fit(sample(), encoder, target="y").table("x"),
+    )
