@@ -148,7 +148,7 @@ def _arguments(
     """A target or weight that is an expression becomes a column, which the output leaves out."""
     source = Source(frame)
     listed = list(target) if isinstance(target, list | tuple) else [target] * (target is not None)
-    read = [name for x in listed if isinstance(x, pl.Expr) for name in x.meta.root_names()]
+    read = [name for x in listed if isinstance(x, pl.Expr) for name in source.read_by(x)]
     names = []
     for given in [*listed, weight]:
         if hasattr(given, "dtype") and not isinstance(given, str):

@@ -174,7 +174,7 @@ class TrainingRows:
 
     def _folds(self, scheme: Partition, rows: Rows) -> list[pl.Expr]:
         return [
-            scheme.assign(rows, repeat)
+            scheme.checked_folds(rows, repeat)
             .cast(pl.UInt64, wrap_numerical=True)
             .alias(str(self.request.fold_column(scheme, repeat)))
             for repeat in range(scheme.repeats)

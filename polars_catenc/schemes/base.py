@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import polars as pl
 
-from polars_catenc.errors import CatencError, require_number
+from polars_catenc.errors import CatencError, checked, require_number
 from polars_catenc.keys import canonical
 from polars_catenc.sources import ROW, Source
 
@@ -90,6 +90,11 @@ class Partition(Scheme, ABC):
     @abstractmethod
     def assign(self, rows: Rows, repeat: int) -> pl.Expr:
         """Each row's fold, as an integer."""
+
+    def checked_folds(self, rows: Rows, repeat: int) -> pl.Expr:
+        fold = self.assign(rows, repeat)
+        message = f"{type(self).__name__}.assign must give every row a whole number as its fold."
+        return checked(fold, (fold.cast(pl.Float64) % 1).ne_missing(0), message, fold)
 
     def teaches(self, rows: Rows, repeat: int) -> pl.Expr | None:
         """Whether other folds may see the row, unless they may see all."""

@@ -68,6 +68,11 @@ class KFold(Partition):
         unit = rows.number if self.group is None else _rank(rows[self.group])
         return self.deal(unit, rows.seed, repeat, self._stratum(rows))
 
+    def checked_folds(self, rows: Rows, repeat: int) -> pl.Expr:
+        # These are whole by construction, and the check would slow the default call.
+        own = type(self) is KFold
+        return self.assign(rows, repeat) if own else super().checked_folds(rows, repeat)
+
     def too_small(self, rows: pl.Expr) -> pl.Expr | None:
         return super().too_small(rows) if self.n * self.repeats > FEW_FOLDS else None
 

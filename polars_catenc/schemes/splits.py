@@ -1,6 +1,6 @@
 """A scikit-learn splitter or a list of splits, as a scheme."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -56,13 +56,23 @@ class Splits(Partition):
 
     def prepare(self, rows: Rows) -> Scheme:
         frame = rows.source.collect(rows.source.settle().original.lazy())
-        splits = self.splitter
-        if hasattr(splits, "split"):
-            X = pl.DataFrame([c for c in frame if c.name not in (*rows.targets, self.group)])
-            y = frame.get_column(rows.targets[0]).to_numpy()
-            groups = {} if self.group is None else {"groups": frame[self.group].to_numpy()}
-            splits = splits.split(X, y, **groups)
+        splits = self._split(frame, rows) if hasattr(self.splitter, "split") else self.splitter
         return replace(listed(splits, frame.height), group=self.group)
+
+    def _split(self, frame: pl.DataFrame, rows: Rows) -> Iterator[Any]:
+        X = pl.DataFrame([c for c in frame if c.name not in (*rows.targets, self.group)])
+        groups = {} if self.group is None else {"groups": _complete(frame[self.group])}
+        try:
+            yield from self.splitter.split(X, _complete(frame[rows.targets[0]]), **groups)
+        except ValueError as error:
+            hint = " Name them with Splits(splitter, group=...)." * ("'groups'" in str(error))
+            raise CatencError(f"{self.splitter} cannot split these rows: {error}{hint}") from error
+
+
+def _complete(column: pl.Series) -> Any:
+    """Splitters refuse missing values, so a column that has any is given as ranks, with 0."""
+    column = column.fill_nan(None) if column.dtype.is_float() else column
+    return (column.rank("dense").fill_null(0) if column.has_nulls() else column).to_numpy()
 
 
 @dataclass(frozen=True, eq=False)

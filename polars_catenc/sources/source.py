@@ -62,6 +62,10 @@ class Source:
     def column(self, name: str) -> pl.Expr:
         return pl.col(self.names[name])
 
+    def read_by(self, value: pl.Expr) -> list[str]:
+        picked = (self.original.lazy().select(part) for part in selections(value))
+        return [name for columns in picked for name in columns.collect_schema()]
+
     def derive(self, value: pl.Expr) -> str:
         """Add a column that the output leaves out, before anything is read. Gives its name."""
         names = self.original.lazy().select(value).collect_schema().names()
@@ -136,6 +140,13 @@ class Source:
     def like(self, frame: Frame, plan: pl.LazyFrame) -> Frame:
         """`plan`, collected if `frame` is eager."""
         return plan if isinstance(frame, pl.LazyFrame) else self.collect(plan)
+
+
+def selections(value: pl.Expr) -> list[pl.Expr]:
+    """The parts of an expression that pick columns. `root_names` would miss the selectors."""
+    if value.meta.is_column_selection():
+        return [value]
+    return [found for part in value.meta.pop() for found in selections(part)]
 
 
 def collect(plans: Sequence[AnyFrame], size: int | None) -> list[pl.DataFrame]:

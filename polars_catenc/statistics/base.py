@@ -1,13 +1,11 @@
 """The two kinds of statistic, and those that our encoders need beyond counts and sums."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
 
 import polars as pl
 
 
-@dataclass(frozen=True)
 class Statistic:
     """A number for a set of rows with a numeric target. An encoder lists its own in `needs`."""
 
@@ -18,6 +16,16 @@ class Statistic:
     def name(self) -> str:
         """Tells it apart from all others, in tables and saved files."""
         return repr(self)
+
+    def __repr__(self) -> str:
+        options = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__qualname__}({options})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and repr(other) == repr(self)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 class Additive(Statistic, ABC):

@@ -164,7 +164,7 @@ class Outcome:
             name: y if response is None else (label == response).cast(pl.Float64)
             for name, response in zip(self._sums, self.responses, strict=False)
         }
-        terms |= {self.name(term.name): term.term(label, y) for term in self._terms}
+        terms |= {self.name(x.name): pl.when(counted).then(x.term(label, y)) for x in self._terms}
         inputs = {name: term.cast(pl.Float64).fill_null(0.0) for name, term in terms.items()}
         if self.weighted:
             inputs = {name: term * weight for name, term in inputs.items()}

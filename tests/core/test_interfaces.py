@@ -8,7 +8,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    TimeSeriesSplit,
+)
 
 import polars_catenc as catenc
 from polars_catenc.encoders.registry import ENCODERS as REGISTERED
@@ -199,3 +205,59 @@ def test_every_exported_encoder_is_registered():
 def test_a_value_too_large_for_its_dtype_is_named():
     with pytest.raises(catenc.DataError, match="'id' does not fit dtype=Int8"):
         sample(300).catenc.ordinal_encode("id", dtype=pl.Int8)
+
+
+YES_NO = pl.DataFrame({"x": list("abab") * 5, "y": ["no", "yes", "yes", "no"] * 5})
+
+
+@pytest.mark.parametrize("label", [pl.last(), pl.nth(1), pl.col("^y$"), pl.exclude("x")], ids=str)
+def test_a_target_made_from_a_selector_is_not_encoded(label):
+    expected = YES_NO.catenc.target_encode(target=pl.col("y") == "yes")
+    same(YES_NO.catenc.target_encode(target=label == "yes"), expected)
+    value = pl.col("x").catenc.target_encode(label == "yes", weight=pl.lit(2.0))
+    same(
+        YES_NO.with_columns(value),
+        YES_NO.catenc.target_encode(target=label == "yes", weight=pl.lit(2.0)),
+    )
+    for key in (label.str.to_uppercase(), pl.col("x") + label, pl.col(pl.String) + "!"):
+        with pytest.raises(catenc.SchemaError, match="would leak"):
+            YES_NO.select(key.catenc.target_encode("y", positive="yes"))
+
+
+def test_groups_cannot_choose_their_own_positive_class():
+    with pytest.raises(catenc.CatencError, match="positive= or classes="):
+        YES_NO.select(pl.col("x").catenc.target_encode("y"))
+    value = pl.col("x").catenc.target_encode("y", positive="yes", dtype=pl.Float32)
+    found = YES_NO.with_columns(g=pl.col("y") == "yes").with_columns(value.over("g"))
+    assert found["x"].equals(found["g"].cast(pl.Float32), check_dtypes=True)
+
+
+def test_a_computed_key_is_computed_on_the_training_rows_too():
+    key, past = pl.col("x").str.head(2), sample(seed=1)
+    expected = FRAME.with_columns(key).catenc.target_encode(
+        "x", target="y", fit_on=past.with_columns(key)
+    )
+    same(FRAME.with_columns(key.catenc.target_encode("y", fit_on=past)), expected)
+
+
+def test_a_key_may_be_computed_from_the_time_column():
+    options = {"stats": ["mean", "count"], "folds": catenc.PointInTime("time")}
+    found = FRAME.select((pl.col("time") % 7).catenc.target_encode("y", **options)).unnest("time")
+    expected = FRAME.with_columns(k=pl.col("time") % 7).catenc.target_encode(
+        "k", target="y", **options
+    )
+    same(found, expected.select(time_mean="k_mean", time_count="k_count"))
+
+
+def test_splitters_take_missing_labels_and_groups():
+    rows = FRAME.with_columns(pl.when(pl.col("id") % 9 > 0).then(pl.col(n)) for n in ("y", "z"))
+    for folds in (StratifiedKFold(2), catenc.Splits(GroupKFold(3), group="z")):
+        assert not rows.catenc.target_encode("x", target="y", folds=folds)["x"].has_nulls()
+    with pytest.raises(catenc.CatencError, match=r"Splits\(splitter, group"):
+        rows.catenc.target_encode("x", target="y", folds=GroupKFold(3))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int128, pl.UInt128])
+def test_dense_codes_may_have_128_bits(dtype):
+    codes = pl.DataFrame({"x": pl.Series([0, 1, 0], dtype=dtype)})
+    assert codes.catenc.ordinal_encode("x")["x"].to_list() == [0, 1, 0]

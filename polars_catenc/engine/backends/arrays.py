@@ -130,7 +130,8 @@ def _small_integers(column: pl.Series) -> pl.Series | None:
     low, high = int(numbers.min()), int(numbers.max())  # type: ignore[arg-type]
     if high - low > len(column) or max(-low, high) >= 2**62:
         return None
-    numbers = numbers.cast(pl.Int64) - low if low or numbers.has_nulls() else numbers
+    if low or numbers.has_nulls() or numbers.dtype in (pl.Int128, pl.UInt128):
+        numbers = numbers.cast(pl.Int64) - low
     return numbers.fill_null(high - low + 1) if numbers.has_nulls() else numbers
 
 
