@@ -99,13 +99,16 @@ class KFold(Partition):
         self, unit: pl.Expr, seed: int, repeat: int, stratum: pl.Expr | None = None
     ) -> pl.Expr:
         """Shuffle the integers `unit`, then deal equally many of each stratum to each fold."""
-        order, n = scramble(unit, "shuffle", seed, repeat) // u64(2**32), u64(self.n)
+        # A hash repeats its argument, so it is taken of plain positions and gathered by rank.
+        positions, n = pl.int_range(pl.len() + 1, dtype=pl.UInt64), u64(self.n)
+        order = (scramble(positions, "shuffle", seed, repeat) // u64(2**32)).gather(unit)
         if stratum is not None:
             # Tiny strata that follow the file's order would deal neighbours to different folds.
-            rank, most = _rank(stratum), (unit.max() // _STRATUM_ROWS).clip(_FEW_STRATA)
-            order += rank * most.cast(pl.UInt64) // rank.max().clip(1) * u64(2**32)
-        place = _rank(order) - u64(1)
-        return (place + scramble(place // n, "folds", seed, repeat) % n) % n
+            most = (unit.max() // _STRATUM_ROWS).clip(_FEW_STRATA).cast(pl.UInt64)
+            strata = stratum.drop_nulls().n_unique().clip(1).cast(pl.UInt64)
+            order += _rank(stratum) * most // strata * u64(2**32)
+        folds = (positions + scramble(positions // n, "folds", seed, repeat) % n) % n
+        return folds.gather(_rank(order) - u64(1))
 
 
 def _rank(values: pl.Expr) -> pl.Expr:

@@ -58,12 +58,15 @@ class Joins:
     def add_sums(self, task: Task) -> None:
         for batch in task.batches(self.source):
             rows = self.with_tickets(batch.with_fold(self.rows.labelled(), self.rows))
-            self.add_cells(batch, self.gather(rows, batch, TICKET))
+            self.add_cells(batch, self.gather(rows, batch, self.probes(batch)))
 
     def add_aggregates(self, task: Task) -> None:
-        rows = self.copies(self.with_tickets(self.rows.labelled()), task, TICKET).cache()
+        # Fingerprints are cheaper to copy than the keys.
+        names = {key: f"level {i}" for i, key in enumerate(task.keys)}
+        rows = self.rows.labelled().with_columns(**dict(zip(names.values(), self.probes(task), strict=True)))
+        rows = self.copies(self.with_tickets(rows), task, TICKET).cache()
         for batch in task.batches(self.source):
-            self.add_cells(batch, self.gather(rows, batch, TICKET))
+            self.add_cells(batch, self.gather(rows, batch, [pl.col(names[k]) for k in batch.keys]))
 
     def with_tickets(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.with_columns(ticket(pl.col(ROW)).alias(TICKET))
@@ -74,9 +77,9 @@ class Joins:
             return with_overall(for_each_fold(rows, task.formulas, own), task.formulas, FOLD)
         return with_overall(rows, task.formulas)
 
-    def gather(self, rows: pl.LazyFrame, task: Task, kept: str) -> pl.LazyFrame:
-        cells = [level + pl.col(FOLD) for level in self.probes(task)]
-        return gather_cells(rows, cells, task.formulas, **{kept: pl.col(kept).max()})
+    def gather(self, rows: pl.LazyFrame, task: Task, levels: Sequence[pl.Expr]) -> pl.LazyFrame:
+        cells = [level + pl.col(FOLD) for level in levels]
+        return gather_cells(rows, cells, task.formulas, **{TICKET: pl.col(TICKET).max()})
 
     def probes(self, task: Task) -> list[pl.Expr]:
         return [key.probe(self.source, self.request.slots[key]) for key in task.keys]
