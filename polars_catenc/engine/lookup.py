@@ -44,7 +44,10 @@ def look_up(
     names = [own for lookup in lookups for own in lookup.names]
     if not lookups:
         return rows
-    if not query.is_long_chain and (not query.streams or len(probes) > _MOST_CHAINED):
+    tickets = [ticket(pl.col(ROW)) <= pl.col(own[TICKET]) for own in names if TICKET in own]
+    # New rows' branches may share a scan, since none waits for its table while the scan piles up.
+    ready = query.columnar and not tickets and all(type(x.table) is pl.DataFrame for x in lookups)
+    if not query.is_long_chain and (ready or not query.streams or len(probes) > _MOST_CHAINED):
         rows = rows.cache()
         found = [unstack(_join(stack(rows, x.probes), x.table, CELL), x.names) for x in lookups]
         rows = pl.concat([rows, *found], how="horizontal")
@@ -57,7 +60,6 @@ def look_up(
         rows = require_agreement(rows, probes[0].eq_missing(pl.col("first")))
     else:
         rows = _chain(rows, lookups)
-    tickets = [ticket(pl.col(ROW)) <= pl.col(own[TICKET]) for own in names if TICKET in own]
     return require_agreement(rows, pl.all_horizontal(tickets)) if tickets else rows
 
 

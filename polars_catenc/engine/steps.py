@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -87,7 +87,7 @@ def transform(state: State, source: Source) -> pl.LazyFrame:
                 parts.append(
                     Lookup(state.cells[number, key], [probe], [names]).narrowed(source, rows)
                 )
-            table = pl.concat([part.table.lazy() for part in parts])
+            table = pl.concat(cast("list[pl.DataFrame]", [part.table for part in parts]))
             lookups.append(Lookup(table, [x.probes[0] for x in parts], [x.names[0] for x in parts]))
     filled = [pl.col(name).fill_null(value) for name, value in unseen.items()]
     return _serve(

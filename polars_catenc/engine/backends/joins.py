@@ -63,7 +63,9 @@ class Joins:
     def add_aggregates(self, task: Task) -> None:
         # Fingerprints are cheaper to copy than the keys.
         names = {key: f"level {i}" for i, key in enumerate(task.keys)}
-        rows = self.rows.labelled().with_columns(**dict(zip(names.values(), self.probes(task), strict=True)))
+        rows = self.rows.labelled().with_columns(
+            **dict(zip(names.values(), self.probes(task), strict=True))
+        )
         rows = self.copies(self.with_tickets(rows), task, TICKET).cache()
         for batch in task.batches(self.source):
             self.add_cells(batch, self.gather(rows, batch, [pl.col(names[k]) for k in batch.keys]))
