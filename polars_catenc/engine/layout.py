@@ -49,7 +49,8 @@ def output_names(request: Request, feature: Feature, levels: Sequence[str]) -> l
             f"{encoder.max_columns:,}. Pool levels with min_count (or OneHot's max_levels), use "
             "Target, Binary or Hash, or raise max_columns."
         )
-    return ["_".join([name, *label]) + (encoder.suffix or "") for label in labels]
+    ending = (encoder.suffix or "") + (feature.variant and f"_{feature.variant}")
+    return ["_".join([name, *label]) + ending for label in labels]
 
 
 def output_type(request: Request, feature: Feature) -> DType:

@@ -58,6 +58,8 @@ class Feature:
     ancestors: tuple[Key, ...] = ()
     orders: tuple[tuple[Any, ...] | None, ...] = ()
     """For a coding, each column's declared levels in order, as physical values."""
+    variant: str = ""
+    """Which of the timeline's variants it follows, such as one of several half-lives."""
 
     @property
     def keys(self) -> tuple[Key, ...]:
