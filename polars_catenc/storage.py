@@ -2,59 +2,58 @@
 
 import io
 import json
-import os
-import secrets
-import shutil
 import zipfile
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import IO, Any
 
 import polars as pl
 
 from polars_catenc.errors import FormatError
+from polars_catenc.locations import PathLike as PathLike
+from polars_catenc.locations import Remote, locate
+from polars_catenc.locations import StorageOptions as StorageOptions
+from polars_catenc.locations import atomic as atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT = "polars_catenc"
 _MANIFEST = "manifest.json"
 
-PathLike = str | os.PathLike[str]
+PathOrFile = PathLike | Remote | IO[bytes]
 Tables = Mapping[str, pl.DataFrame]
 type Unpack[T] = Callable[[dict[str, Any], Tables], T]
 
 
-@contextmanager
-def atomic(path: PathLike) -> Iterator[Path]:
-    """A scratch path that replaces `path` if the block succeeds, and is removed if it fails."""
-    final = Path(path).expanduser().resolve()
-    if not final.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {path}: the folder {final.parent} does not exist.")
-    scratch = final.with_name(f".{final.name}.{secrets.token_hex(4)}.partial")
-    try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        if final.is_file():
-            shutil.copymode(final, scratch)
-        scratch.replace(final)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def write(path: PathLike, kind: str, content: Mapping[str, Any], tables: Tables) -> None:
+def write(
+    path: PathOrFile,
+    kind: str,
+    content: Mapping[str, Any],
+    tables: Tables,
+    storage_options: StorageOptions = None,
+) -> None:
+    """Write to a path, a URL or a binary file object, which is left open."""
     manifest = {"format": _FORMAT, "version": FORMAT_VERSION, "kind": kind, "content": content}
-    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    whole = io.BytesIO()
+    with zipfile.ZipFile(whole, "w") as archive:
         archive.writestr(_MANIFEST, json.dumps(manifest, indent=1, default=_plain))
         for name, table in tables.items():
             buffer = io.BytesIO()
             table.write_parquet(buffer)
             archive.writestr(f"{name}.parquet", buffer.getvalue())
+    if hasattr(path, "write"):
+        _binary(path).write(whole.getvalue())
+    else:
+        with atomic(path, storage_options) as scratch:
+            scratch.write_bytes(whole.getbuffer())
 
 
-def read[T](path: PathLike, kinds: Mapping[str, Unpack[T]]) -> T:
+def read[T](
+    path: PathOrFile, kinds: Mapping[str, Unpack[T]], storage_options: StorageOptions = None
+) -> T:
     """Open a file of one of the `kinds`, and make its object from the content and tables."""
-    data = Path(path).expanduser().read_bytes()
+    if hasattr(path, "read"):
+        data, path = _binary(path).read(), "The file object"
+    else:
+        data = locate(path, storage_options).read_bytes()
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             manifest = json.loads(archive.read(_MANIFEST))
@@ -74,7 +73,13 @@ def read[T](path: PathLike, kinds: Mapping[str, Unpack[T]]) -> T:
         ) from error
 
 
-def _check(manifest: dict[str, Any], kinds: Collection[str], path: PathLike) -> None:
+def _binary(file: Any) -> Any:
+    if isinstance(file, io.TextIOBase):
+        raise TypeError("The file is open as text. Open it in binary mode: 'rb' or 'wb'.")
+    return file
+
+
+def _check(manifest: dict[str, Any], kinds: Collection[str], path: object) -> None:
     if manifest["format"] != _FORMAT:
         raise FormatError(f"{path} is not a polars_catenc file.")
     if manifest["version"] > FORMAT_VERSION:
