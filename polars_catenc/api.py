@@ -132,14 +132,18 @@ def fit(
     return fitted
 
 
-def load(path: storage.PathLike) -> Any:
-    """Open a saved `FittedEncoder`, `Binning` or `FittedImputer`. Nothing is unpickled or run."""
+def load(path: storage.PathOrFile, *, storage_options: storage.StorageOptions = None) -> Any:
+    """Open a saved `FittedEncoder`, `Binning` or `FittedImputer`. Nothing is unpickled or run.
+
+    `path` may be a binary file object, or a URL such as `s3://bucket/key`, for which
+    `storage_options` are those of Polars.
+    """
     kinds: dict[str, storage.Unpack[Any]] = {
         "encoder": lambda *saved: FittedEncoder(unpack(*saved)),
         "bins": lambda *saved: unpack_bins(*saved),
         "imputer": lambda *saved: unpack_imputer(*saved),
     }
-    return storage.read(path, kinds)
+    return storage.read(path, kinds, storage_options)
 
 
 def _arguments(

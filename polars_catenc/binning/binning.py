@@ -76,7 +76,9 @@ class Binning(Mapping[str, Bins]):
         plan = relabel(source, keys, ordered, table.lazy(), lambda: table, options)
         return source.like(frame, plan)
 
-    def save(self, path: storage.PathLike) -> None:
+    def save(
+        self, path: storage.PathOrFile, *, storage_options: storage.StorageOptions = None
+    ) -> None:
         """Write tables and JSON, atomically, for `load_bins`. Edits are kept."""
         columns = []
         tables: dict[str, pl.DataFrame] = {}
@@ -94,16 +96,18 @@ class Binning(Mapping[str, Bins]):
                 f"members-{slot}": bins.members(),
             }
         content = {"target": self.target, "unseen": self.unseen, "missing": self.missing}
-        storage.write(path, _KIND, {**content, "columns": columns}, tables)
+        storage.write(path, _KIND, {**content, "columns": columns}, tables, storage_options)
 
     def __repr__(self) -> str:
         lines = (f"  {bins.headline()}" for bins in self.values())
         return "\n".join([f"Binning for {self.target!r}", *lines])
 
 
-def load_bins(path: storage.PathLike) -> Binning:
+def load_bins(
+    path: storage.PathOrFile, *, storage_options: storage.StorageOptions = None
+) -> Binning:
     """Open what `Binning.save` wrote. Nothing in the file is unpickled or run."""
-    return storage.read(path, {_KIND: unpack})
+    return storage.read(path, {_KIND: unpack}, storage_options)
 
 
 def unpack(content: dict[str, Any], tables: storage.Tables) -> Binning:

@@ -41,9 +41,11 @@ class FittedImputer:
         source = Source(frame)
         return source.like(frame, fill(source, self._task, lambda: self._models, in_place))
 
-    def save(self, path: storage.PathLike) -> None:
+    def save(
+        self, path: storage.PathOrFile, *, storage_options: storage.StorageOptions = None
+    ) -> None:
         """Write tables and JSON, atomically: if it fails, an earlier file stays whole."""
-        storage.write(path, _KIND, *_pack(self._task, self._models))
+        storage.write(path, _KIND, *_pack(self._task, self._models), storage_options)
 
     def __repr__(self) -> str:
         lines = [
@@ -54,9 +56,11 @@ class FittedImputer:
         return "\n".join(["FittedImputer", *lines])
 
 
-def load_imputer(path: storage.PathLike) -> FittedImputer:
+def load_imputer(
+    path: storage.PathOrFile, *, storage_options: storage.StorageOptions = None
+) -> FittedImputer:
     """Open what `FittedImputer.save` wrote. Nothing in the file is unpickled or run."""
-    return storage.read(path, {_KIND: unpack})
+    return storage.read(path, {_KIND: unpack}, storage_options)
 
 
 def _pack(task: Task, models: Models) -> tuple[dict[str, Any], storage.Tables]:

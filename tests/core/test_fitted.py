@@ -57,8 +57,8 @@ def test_bad_files_are_named(tmp_path):
         with pytest.raises(catenc.FormatError, match="truncated, damaged or not"):
             catenc.load(path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("manifest.json", json.dumps({"format": "polars_catenc", "version": 2}))
-    with pytest.raises(catenc.FormatError, match=r"version 2.*Upgrade"):
+        archive.writestr("manifest.json", json.dumps({"format": "polars_catenc", "version": 9}))
+    with pytest.raises(catenc.FormatError, match=r"version 9.*Upgrade"):
         catenc.load(path)
 
 
