@@ -29,20 +29,26 @@ def formula_outputs(request: Request, formula: Formula) -> list[Output]:
     ]
 
 
-def output_names(request: Request, feature: Feature, levels: Sequence[str]) -> list[str]:
-    """`levels` are the names of a coding's levels."""
-    encoder, name = feature.encoder, feature.key.name
-    labels: Sequence[Sequence[str]]
+def output_labels(request: Request, feature: Feature, levels: Sequence[str]) -> list[list[str]]:
+    """What tells a feature's outputs apart: a level, or a target, a class and a statistic.
+
+    `levels` are the names of a coding's levels.
+    """
+    encoder = feature.encoder
     if isinstance(encoder, Coding):
-        labels = [[] if feature.one_column else [x] for x in encoder.labels(levels)]
-    else:
-        assert isinstance(encoder, Formula)
-        labels = [
-            [str(outcome.column)] * (len(request.outcomes(encoder)) > 1)
-            + [str(outcome.responses[index])] * (len(outcome.responses) > 1)
-            + [label or "mean"] * (len(encoder.labels) > 1)
-            for outcome, index, label in formula_outputs(request, encoder)
-        ]
+        return [[] if feature.one_column else [x] for x in encoder.labels(levels)]
+    assert isinstance(encoder, Formula)
+    return [
+        [str(outcome.column)] * (len(request.outcomes(encoder)) > 1)
+        + [str(outcome.responses[index])] * (len(outcome.responses) > 1)
+        + [label or "mean"] * (len(encoder.labels) > 1)
+        for outcome, index, label in formula_outputs(request, encoder)
+    ]
+
+
+def output_names(request: Request, feature: Feature, levels: Sequence[str]) -> list[str]:
+    encoder, name = feature.encoder, feature.key.name
+    labels = output_labels(request, feature, levels)
     if len(labels) > encoder.max_columns:
         raise DataError(
             f"{encoder.name} would turn {name!r} into {len(labels):,} columns, over the limit of "

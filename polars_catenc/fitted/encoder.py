@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_catenc import storage
 from polars_catenc.engine import State, arrange, transform
-from polars_catenc.fitted import merging, readable, saving, sql
+from polars_catenc.fitted import inverse, merging, readable, saving, sql
 from polars_catenc.fitted.export import is_tabular
 from polars_catenc.fitted.row import RowEncoder, as_column
 from polars_catenc.sources import Frame, Source
@@ -49,6 +49,21 @@ class FittedEncoder:
         if not isinstance(row, Mapping):
             raise TypeError(f"A row is a dict from column to value, not a {type(row).__name__}.")
         return self._row_encoder(row)
+
+    def inverse_transform(self, frame: Frame) -> Frame:
+        """Turn the columns of `Ordinal`, `OneHot`, `Binary` and the contrasts back into levels.
+
+        Unseen and pooled levels come back as null, a bin as its midpoint, and categories as text.
+        Under `drop_first`, a row of zeros is the first level.
+
+        Examples
+        --------
+        >>> fitted = pl.DataFrame({"x": ["a", "b"]}).catenc.fit(catenc.OneHot())
+        >>> fitted.inverse_transform(pl.DataFrame({"x_a": [0, 0], "x_b": [1, 0]}))["x"].to_list()
+        ['b', None]
+        """
+        source = Source(frame)
+        return source.like(frame, inverse.inverse_transform(self.state, source))
 
     def output_columns(self, columns: Sequence[str]) -> list[str]:
         """The names that `transform` gives to a frame with these columns."""
