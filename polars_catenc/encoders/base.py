@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_catenc.encoders.draws import Sampler
 from polars_catenc.errors import CatencError, require_choice, require_number
-from polars_catenc.keys import Columns
+from polars_catenc.keys import Columns, Cut
 from polars_catenc.matrices import Floats
 from polars_catenc.schemes import KFold, Scheme, Timeline
 from polars_catenc.statistics import Aggregate, Domain, Moments, Statistic, Summary, TargetKind
@@ -32,9 +32,11 @@ class Encoder:
         A name, a list or a selector; a tuple of names is an interaction. By default, every
         String, Categorical and Enum column that has no other role.
     max_unique
-        Cut a numeric column with more distinct values into this many bins of equal width.
+        Cut a numeric column with more distinct values into this many bins.
+    cut
+        Whether those bins are of equal "width", or end at each "quantile" and hold equal counts.
     min_count
-        Pool the levels that have fewer rows into one.
+        Pool the levels that have fewer rows into one. Under 1, it is a share of the training rows.
     unseen
         What a level with no training rows gets: the prior, null, or an error (for new rows).
     missing
@@ -50,7 +52,8 @@ class Encoder:
     columns: Columns = None
     _: KW_ONLY
     max_unique: int | None = None
-    min_count: int | None = None
+    cut: Cut = "width"
+    min_count: float | None = None
     unseen: Unseen = "prior"
     missing: Missing = "level"
     suffix: str | None = None
@@ -71,11 +74,18 @@ class Encoder:
                 object.__setattr__(self, field.name, plain)
         require_choice("unseen", self.unseen, Unseen)
         require_choice("missing", self.missing, Missing)
+        require_choice("cut", self.cut, Cut)
         require_number("max_columns", self.max_columns, least=1, whole=True)
         if self.max_unique is not None:
             require_number("max_unique", self.max_unique, least=2, whole=True)
-        if self.min_count is not None:
-            require_number("min_count", self.min_count, least=1, whole=True)
+        elif self.cut != "width":
+            raise CatencError(f"cut={self.cut!r} needs a number of bins. Give it as max_unique.")
+        count = self.min_count
+        if not (count is None or self.pools_by_share or (type(count) is int and count >= 1)):
+            raise CatencError(
+                "min_count must be a whole number of at least 1, or a share between 0 and 1, "
+                f"not {count!r}."
+            )
         if self.dtype is not None and not pl.datatypes.is_polars_dtype(self.dtype):
             raise CatencError(
                 f"dtype must be a Polars type such as pl.Float32, not {self.dtype!r}."
@@ -86,6 +96,16 @@ class Encoder:
     @property
     def name(self) -> str:
         return type(self).__name__
+
+    @property
+    def pools_by_share(self) -> bool:
+        return isinstance(self.min_count, float) and 0 < self.min_count < 1
+
+    def least_rows(self, training_rows: Any) -> Any:
+        """A level with fewer rows is pooled."""
+        least = self.min_count or 0
+        # As floats, 0.07 * 100 is more than 7.
+        return training_rows * (least * (1 - 1e-14)) if self.pools_by_share else least
 
     @property
     def adds_up(self) -> bool:
@@ -149,6 +169,15 @@ class Formula(Encoder, ABC):
         return not any(isinstance(need, Aggregate) for need in self.needs)
 
     def scheme(self, folds: Scheme | None) -> Scheme:
+        scheme = self._scheme(folds)
+        if self.pools_by_share and isinstance(scheme, Timeline):
+            raise CatencError(
+                f"Under {type(scheme).__name__}, min_count={self.min_count} would be a share of "
+                "rows that are still to come. Give a number of rows."
+            )
+        return scheme
+
+    def _scheme(self, folds: Scheme | None) -> Scheme:
         if not self.supervised:
             return folds if isinstance(folds, Timeline) and folds.in_time else Scheme()
         if folds != Scheme():
@@ -264,4 +293,4 @@ class LevelCoding(Coding):
 
     def pools(self, rows: pl.Expr) -> pl.Expr | None:
         """Which levels share one code, given their numbers of rows, if any may."""
-        return rows < self.min_count if self.min_count else None
+        return rows < self.least_rows(rows.sum()) if self.min_count else None

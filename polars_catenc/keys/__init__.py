@@ -1,6 +1,7 @@
 """How a row gives its level: from a column, an interaction of columns, or bins."""
 
-from polars_catenc.keys.key import EDGE, Key, fingerprint
+from polars_catenc.keys.cuts import EDGE, Cut
+from polars_catenc.keys.key import Key, fingerprint
 from polars_catenc.keys.levels import (
     NARROW_FLOATS,
     TEXT,

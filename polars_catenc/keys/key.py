@@ -8,13 +8,12 @@ import polars as pl
 
 from polars_catenc.errors import SchemaError, checked, require_columns
 from polars_catenc.hashing import GOLDEN, digest, mix, u64
+from polars_catenc.keys.cuts import Cut, EqualCounts, EqualWidths
 from polars_catenc.keys.levels import CODED, canonical, cast, convert, family, level_type, mismatch
 from polars_catenc.sources import Source
 
 _SEED = 0x5EED5EED5EED5EED
 """A fold is added to a fingerprint, so it must not be the same hash of another column."""
-EDGE = 1e-4
-"""This share of a bin below its edge counts as on it, so that rounding does not pick the bin."""
 
 
 def _too_long(column: str) -> str:
@@ -41,13 +40,16 @@ class Key:
     dtypes: tuple[pl.DataType, ...]
     """The level type of each column in training."""
     max_unique: int | None = None
+    cut: Cut = "width"
 
     def __hash__(self) -> int:
         # Polars hashes its types in Python, which adds up over a thousand columns.
         return hash(self.columns)
 
     @classmethod
-    def of(cls, columns: Sequence[str], schema: pl.Schema, max_unique: int | None) -> Key:
+    def of(
+        cls, columns: Sequence[str], schema: pl.Schema, max_unique: int | None, cut: Cut = "width"
+    ) -> Key:
         for column in columns:
             if schema[column] == pl.Object:
                 raise SchemaError(f"The column {column!r} holds Python objects. Cast it to text.")
@@ -55,7 +57,7 @@ class Key:
         if max_unique is None or not any(dtype.is_numeric() for dtype in dtypes):
             return cls(tuple(columns), tuple(dtypes))
         binned = (pl.Float64() if dtype.is_numeric() else dtype for dtype in dtypes)
-        return cls(tuple(columns), tuple(binned), max_unique)
+        return cls(tuple(columns), tuple(binned), max_unique, cut)
 
     @property
     def name(self) -> str:
@@ -71,9 +73,14 @@ class Key:
         pairs = zip(self.columns, self.dtypes, strict=True)
         return [column for column, dtype in pairs if self.max_unique and dtype.is_numeric()]
 
-    def bin_names(self, column: str) -> tuple[str, str]:
-        """The constants that hold a column's lowest edge and bin width, null if it has no bins."""
-        return f"low {self.max_unique}:{column}", f"width {self.max_unique}:{column}"
+    @property
+    def bins(self) -> EqualWidths | EqualCounts:
+        assert self.max_unique is not None
+        return (EqualCounts if self.cut == "quantile" else EqualWidths)(self.max_unique)
+
+    def bin_names(self, column: str) -> list[str]:
+        """The constants that describe a column's bins. The last is null if it has none."""
+        return [f"{name} {self.max_unique}:{column}" for name in self.bins.constants]
 
     @property
     def edges(self) -> list[str]:
@@ -81,30 +88,27 @@ class Key:
         return [name for column in self.binned for name in self.bin_names(column)]
 
     def bin_constants(self, source: Source) -> dict[str, pl.Expr]:
-        constants = {}
+        constants: dict[str, pl.Expr] = {}
         for column in self.binned:
             exact = canonical(source.column(column), source.schema[column])
             x = cast(exact, level_type(source.schema[column]), pl.Float64())
             finite = pl.when(x.is_finite()).then(x)
-            low, width = self.bin_names(column)
-            span = (finite.max() - finite.min()) / self.max_unique
-            constants[low] = finite.min()
+            *others, last = self.bins.learn(finite, source.schema[column])
             many = finite.drop_nulls().n_unique() > self.max_unique
-            constants[width] = pl.when(many).then(span)
+            last = pl.when(many).then(last)
             if not source.schema[column].is_float():
                 merged = ~many & (x.n_unique() < exact.n_unique())
-                constants[width] = checked(constants[width], merged, _too_long(column))
+                last = checked(last, merged, _too_long(column))
+            constants |= dict(zip(self.bin_names(column), [*others, last], strict=True))
         return constants
 
     def parts(self, source: Source) -> list[pl.Expr]:
-        """Each column in its canonical form. A bin is represented by its midpoint."""
+        """Each column in its canonical form, or the number that stands for its bin."""
         parts = {c: canonical(source.column(c), source.schema[c]) for c in self.columns}
         for column in self.binned:
-            assert self.max_unique is not None
             x = cast(parts[column], level_type(source.schema[column]), pl.Float64())
-            low, width = map(pl.col, self.bin_names(column))
-            place = ((x - low) / width + EDGE).floor().clip(0, self.max_unique - 1)
-            parts[column] = pl.coalesce(low + (place + 0.5) * width, x)
+            constants = [pl.col(name) for name in self.bin_names(column)]
+            parts[column] = pl.coalesce(self.bins.levels(x, constants), x)
         return list(parts.values())
 
     def levels(self, source: Source) -> dict[str, pl.Expr]:

@@ -11,6 +11,7 @@ from polars_catenc.encoders.bayesian import Dist
 from polars_catenc.encoders.glmm import Family
 from polars_catenc.encoders.james_stein import Model
 from polars_catenc.encoders.target import Sigmoid, Stat
+from polars_catenc.keys import Cut
 from polars_catenc.partitions.rule import Select, Test
 from polars_catenc.schemes import Folds
 from polars_catenc.sources import AnyFrame
@@ -19,6 +20,7 @@ from polars_catenc.sources import AnyFrame
 class Common(TypedDict, total=False):
     fit_on: AnyFrame | None
     max_unique: int | None
+    cut: Cut
     missing: Missing
     suffix: str | None
     dtype: DType | None
@@ -26,7 +28,7 @@ class Common(TypedDict, total=False):
 
 class Counted(Common, total=False):
     unseen: Unseen
-    min_count: int | None
+    min_count: float | None
     folds: Folds
     weight: str | pl.Expr | None
 
@@ -103,13 +105,17 @@ class AutoOptions(Supervised, total=False):
     sample: int
 
 
-class OrdinalOptions(Common, total=False):
+class Numbered(Common, total=False):
     unseen: Unseen
-    min_count: int | None
+    min_count: float | None
     levels: Levels
 
 
-class Coded(OrdinalOptions, total=False):
+class OrdinalOptions(Numbered, total=False):
+    unseen_code: int | None
+
+
+class Coded(Numbered, total=False):
     max_columns: int
 
 
