@@ -87,26 +87,47 @@ class FittedEncoder:
     def to_sql(
         self,
         table: str | Sequence[str],
-        dialect: sql.Dialect = "duckdb",
+        dialect: sql.DialectName = "duckdb",
         keep: Sequence[str] | None = None,
+        *,
+        tables: str | Sequence[str] | None = None,
     ) -> str:
-        """One SELECT that gives `transform`'s columns.
+        """One query that gives `transform`'s columns.
 
         Parameters
         ----------
         table
             The name of the table, taken literally, or its parts: `("schema", "events")`.
         dialect
-            "duckdb" or "sqlite".
+            "duckdb", "sqlite", "postgres", "spark", "bigquery" or "snowflake".
         keep
-            The columns to pass through, which SQLite needs. List the encoded columns too, to
-            have them in the same places as in `transform`.
+            The columns to pass through, which SQLite, PostgreSQL and Spark need. List the encoded
+            columns too, to have them in the same places as in `transform`.
+        tables
+            Read the levels from the tables that `sql_tables` gives for this prefix, instead of
+            writing them into the query. It may have parts too: `("schema", "encoding")`.
         """
-        return sql.to_sql(self.state, table, dialect, keep)
+        return sql.to_sql(self.state, table, dialect, keep, tables)
 
-    def save(self, path: storage.PathLike) -> None:
-        """Write tables and JSON, atomically: if it fails, an earlier file stays whole."""
-        storage.write(path, _KIND, *saving.pack(self.state))
+    def sql_tables(self, prefix: str) -> dict[str, pl.DataFrame]:
+        """The frames to load, by table name, for `to_sql(..., tables=prefix)` in any dialect.
+
+        Examples
+        --------
+        >>> fitted = pl.DataFrame({"x": ["a", "b", "a"]}).catenc.fit(catenc.Count())
+        >>> fitted.sql_tables("encoding")["encoding_0"].sort("level_0").rows()
+        [('a', 2), ('b', 1)]
+        """
+        return sql.sql_tables(self.state, prefix)
+
+    def save(
+        self, path: storage.PathOrFile, storage_options: storage.StorageOptions = None
+    ) -> None:
+        """Write tables and JSON to a path, a URL or a binary file object.
+
+        If it fails, an earlier file at the path stays whole. `storage_options` are Polars' own.
+        """
+        storage.write(path, _KIND, *saving.pack(self.state), storage_options)
 
     @cached_property
     def _row_encoder(self) -> Callable[[Mapping[str, Any]], dict[str, Any]]:

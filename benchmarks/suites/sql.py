@@ -1,0 +1,42 @@
+"""The query of `to_sql`, on each database that runs here, beside a join written by hand."""
+
+from contextlib import ExitStack
+from functools import partial
+
+import polars as pl
+
+import polars_catenc as catenc
+from benchmarks.harness import compare
+from tests.sql.databases import DuckDB, PostgreSQL, SQLite, postgres_programs, postgres_server
+
+ROWS, LEVELS = 1_000_000, 100_000
+BY_HAND = "SELECT id, value_0 FROM events LEFT JOIN encoding_0 ON x = level_0"
+
+
+def _store(database, query):
+    database.execute("DROP TABLE IF EXISTS encoded")
+    database.execute(f"CREATE TABLE encoded AS {query}")
+
+
+def run():
+    rows = pl.select(id=pl.int_range(ROWS)).with_columns(
+        x=pl.format("shop_{}", pl.col("id").hash() % LEVELS), y=pl.col("id").hash(1) % 2
+    )
+    fitted, rows = catenc.fit(rows, catenc.Target("x"), target="y"), rows.drop("y")
+    with ExitStack() as stack:
+        databases = [DuckDB(), SQLite()]
+        if postgres_programs():
+            databases.append(PostgreSQL(stack.enter_context(postgres_server())))
+        for database in databases:
+            stack.callback(database.connection.close)
+            for name, frame in {"events": rows, **fitted.sql_tables("encoding")}.items():
+                database.load(name, frame)
+            write = partial(fitted.to_sql, "events", database.dialect, keep=["id"])
+            compare(
+                f"{type(database).__name__}, 1M rows against 100,000 levels",
+                {
+                    "levels in the query": partial(_store, database, write()),
+                    "`tables=`": partial(_store, database, write(tables="encoding")),
+                },
+                {"a bare join": partial(_store, database, BY_HAND)},
+            )

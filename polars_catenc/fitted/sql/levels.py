@@ -1,0 +1,46 @@
+"""A row's level in SQL, in a form that equals at most one row of a look-up table."""
+
+import polars as pl
+lazy from sqlglot import exp
+
+from polars_catenc.fitted.sql.bins import Bins
+from polars_catenc.fitted.sql.dialects import Dialect
+
+ROWS = "src"
+"""The alias of the rows to encode."""
+
+
+def is_missing(dialect: Dialect, column: str, dtype: pl.DataType) -> exp.Expr:
+    null = dialect.column(column, ROWS).is_(exp.Null())
+    if not (dtype.is_numeric() and dialect.has_nan):
+        return null
+    return exp.or_(null, dialect.fill(dialect.is_nan, x=_as_double(dialect, column)))
+
+
+def level(dialect: Dialect, column: str, dtype: pl.DataType, bins: Bins | None) -> exp.Expr:
+    """Null for a missing value, and for a number that no level could equal."""
+    if bins is not None:
+        number = bins.of_value(dialect, _as_double(dialect, column))
+        return exp.case().when(exp.not_(is_missing(dialect, column, dtype)), number)
+    if dtype.is_float():
+        return _as_double(dialect, column)
+    if dtype.is_numeric():
+        exact = dialect.exact.format(scale=getattr(dtype, "scale", 0))
+        return dialect.fill(exact, x=_read(dialect, column, dialect.number, "numbers"))
+    if dtype == pl.Null:
+        return dialect.literal(1)
+    template, kind = {
+        pl.String: (dialect.text, "text"),
+        pl.Date: (dialect.date, "dates"),
+        pl.Boolean: (dialect.boolean, "Booleans"),
+    }[dtype.base_type()]
+    return _read(dialect, column, template, kind)
+
+
+def _as_double(dialect: Dialect, column: str) -> exp.Expr:
+    return exp.cast(_read(dialect, column, dialect.number, "numbers"), "double")
+
+
+def _read(dialect: Dialect, column: str, template: str, kind: str) -> exp.Expr:
+    message = f"The column {column} held {kind} in training. Cast it, as it has another type here. "
+    return dialect.fill(template, x=dialect.column(column, ROWS), message=dialect.literal(message))
