@@ -12,6 +12,7 @@ from polars_catenc.binning.relabel import lookup_table, relabel, table_schema
 from polars_catenc.binning.request import resolve_bins
 from polars_catenc.encoders.base import Missing, Unseen
 from polars_catenc.keys import Columns
+from polars_catenc.partitions.order import Codes, Monotonic
 from polars_catenc.partitions.rule import Rule, Select, Test
 from polars_catenc.sources import Frame, Source
 
@@ -28,6 +29,9 @@ def optimal_bins(
     max_bins: int = Rule.max_bins,
     min_bin_size: float = Rule.min_bin_size,
     ordered: bool | Columns = False,
+    monotonic: Monotonic = False,
+    special: Codes = None,
+    max_unique: int | None = None,
     weight: str | None = None,
     positive: Any = None,
     unseen: Unseen = "prior",
@@ -57,6 +61,16 @@ def optimal_bins(
     ordered
         The columns whose levels merge only with their neighbours, or True for all. The order is
         an Enum's own, else sorted. The missing level may join any bin.
+    monotonic
+        Make the bins' means "increasing", "decreasing", or with True, whichever fits better. It
+        holds for the ordered columns and for those of numbers, times or an Enum, or is a dict by
+        column. The missing level then has a bin of its own.
+    special
+        Codes such as -9, or a dict of them by column. Each has a bin of its own, to which
+        `monotonic`, `max_bins` and `min_bin_size` do not apply.
+    max_unique
+        First cut an ordered numeric column with more values at this many quantiles. That takes
+        one more pass, which sorts the column.
     weight
         A column of row weights, as in weighted least squares.
     positive
@@ -78,6 +92,9 @@ def optimal_bins(
         target=target,
         covariates=covariates,
         ordered=ordered,
+        monotonic=monotonic,
+        special=special,
+        max_unique=max_unique,
         weight=weight,
         positive=positive,
         select=select,

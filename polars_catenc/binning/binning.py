@@ -14,6 +14,7 @@ from polars_catenc.partitions.models import LinearModel, RateModel
 from polars_catenc.sources import Frame, Source
 
 _KIND = "bins"
+_SETTINGS = ("column", "exact", "ordered", "alpha", "special", "cut")
 _ARRAYS = ("rows", "weight", "mean", "excess")
 
 
@@ -84,7 +85,7 @@ class Binning(Mapping[str, Bins]):
         tables: dict[str, pl.DataFrame] = {}
         for slot, bins in enumerate(self.values()):
             model = bins.model
-            settings = {n: getattr(bins, n) for n in ("column", "exact", "ordered", "alpha")}
+            settings = {name: getattr(bins, name) for name in _SETTINGS}
             fit = {"residual": model.residual, "freedom": model.freedom}
             columns.append({"bins": settings, "fit": fit, "rates": isinstance(model, RateModel)})
             arrays = {name: getattr(model, name) for name in _ARRAYS}

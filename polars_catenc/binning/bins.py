@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ lazy import altair
 from polars_catenc.errors import CatencError, SchemaError, require_extra, require_number
 from polars_catenc.keys import Key
 from polars_catenc.partitions.models import Grouping, LinearModel, Score
+from polars_catenc.partitions.order import is_among
 lazy from polars_catenc.binning.plot import chart
 
 Groups = list[list[Any]]
@@ -31,6 +33,8 @@ class Bins:
         change these. Each training level must stay in exactly one, and others may be added.
     exact
         Whether the search was sure to find the best grouping for each number of bins.
+    cut
+        Whether `max_unique` cut the column. A level then stands for the values up to the next one.
     candidates
         The test of the best grouping for each number of bins that was tried.
 
@@ -57,6 +61,8 @@ class Bins:
     ordered: bool
     alpha: float
     groups: Groups = field(default_factory=list)
+    special: Sequence[Any] = ()
+    cut: bool = False
 
     @property
     def key(self) -> Key:
@@ -80,12 +86,13 @@ class Bins:
     def best(self, bins: int) -> Groups:
         """The best grouping into so many bins, which can be assigned to `groups`."""
         require_number("bins", bins, least=1, whole=True)
-        if bins > len(self.groupings):
+        fewest, *_ = tried = self.candidates["bins"].to_list()
+        if bins not in tried:
             raise CatencError(
-                f"The search for {self.column!r} ended at {len(self.groupings)} bins, so it has no "
-                f"grouping into {bins}. Choose one of those in `candidates`."
+                f"The search for {self.column!r} began at {fewest} and ended at {tried[-1]} bins, "
+                f"so it has no grouping into {bins}. Choose one of those in `candidates`."
             )
-        grouping = self.groupings[bins - 1].astype(np.intp)
+        grouping = self.groupings[bins - fewest].astype(np.intp)
         ranks = grouping if self.ordered else self.model.fit(grouping).effects[grouping]
         table = pl.DataFrame({"level": self.levels, "bin": grouping, "rank": ranks})
         table = table if self.ordered else table.sort("rank", maintain_order=True)
@@ -162,10 +169,21 @@ class Bins:
         }
         table = self.members().group_by("bin", maintain_order=True).agg(levels="level")
         table = table.select(
-            "bin", pl.Series("label", _distinct(map(_label, self.groups))), "levels"
+            "bin",
+            pl.Series("label", _distinct(map(self._interval if self.cut else _label, self.groups))),
+            "levels",
         )
         table = table.join(pl.DataFrame(measured), on="bin", how="left", maintain_order="left")
         return table.with_columns(pl.col("rows").fill_null(0))
+
+    def _interval(self, group: Sequence[Any]) -> str:
+        """Such as "[-inf, 20) | null". Each run of neighbours is one interval."""
+        starts = self.levels.filter(~is_among(self.levels, [*self.special, None])).to_list()
+        spans = zip([-np.inf, *starts[1:]], [*starts[1:], np.inf], strict=True)
+        runs = groupby(zip(starts, spans, strict=False), lambda pair: pair[0] in group)
+        inside = [[span for _, span in run] for member, run in runs if member]
+        names = [f"[{run[0][0]:.15g}, {run[-1][1]:.15g})" for run in inside]
+        return " | ".join(names + [_name(level) for level in group if level not in starts])
 
     def plot(self) -> altair.HConcatChart:
         """The levels' means by bin, beside the p-value of each number of bins. Needs Altair."""

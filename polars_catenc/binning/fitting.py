@@ -12,10 +12,10 @@ from polars_catenc.binning.sums import Sums
 from polars_catenc.errors import DataError
 from polars_catenc.matrices import Floats
 from polars_catenc.partitions.models import LinearModel, Score
+from polars_catenc.partitions.order import Lineup
 from polars_catenc.partitions.search import search
 from polars_catenc.sources import Source
 
-MOST_ORDERED = 2_000
 # Beyond the choice, every number of bins is listed for so many levels, and else only a few.
 _ALL_LISTED, _FEW_LISTED = 100, 20
 _COLLINEAR = 1e-10
@@ -26,26 +26,16 @@ def fit_bins(source: Source, request: BinRequest, *, listed: bool = True) -> Bin
     models, found = _Models(Sums(source, request)), []
     options, target = request.options, str(request.outcome.column)
     for column in request.keys:
-        levels, model = models.of(column)
+        levels, lineup, model = models.of(column)
         if _has_nanoseconds(levels):
             raise DataError(
                 f"The column {column!r} has nanoseconds, which the Python values in `groups` "
                 "cannot hold. Round it, or cast it to an integer."
             )
-        in_order = levels.count() if column in request.ordered else 0
-        if in_order > MOST_ORDERED:
-            raise DataError(
-                f"The column {column!r} has {in_order:,} levels, and at most {MOST_ORDERED:,} can "
-                "be kept in order. Round it first, or leave it out of ordered=."
-            )
         if model.freedom < 1 and len(levels) > 1:
-            raise DataError(
-                f"The {len(levels):,} levels of {column!r} and the covariates fit all "
-                f"{model.rows.sum():,.0f} rows exactly, which leaves nothing to test against. "
-                "Leave the column out, or use fewer covariates."
-            )
+            raise _nothing_to_test(column, model, request)
         at_least = len(levels) if len(levels) <= _ALL_LISTED else _FEW_LISTED
-        result = search(model, options, in_order, at_least if listed else 1)
+        result = search(model, options, lineup, at_least if listed else 1)
         bins = Bins(
             column,
             target,
@@ -54,12 +44,31 @@ def fit_bins(source: Source, request: BinRequest, *, listed: bool = True) -> Bin
             result.groupings,
             candidates=pl.DataFrame(result.scores, list(Score._fields), orient="row").drop("loss"),
             exact=result.exact,
-            ordered=in_order > 0,
+            ordered=lineup.in_order > 0,
             alpha=options.alpha,
+            special=options.codes(column),
+            cut=column in models.sums.starts,
         )
         bins.groups = bins.best(int(result.chosen.max()) + 1)
         found.append(bins)
     return Binning(target, found, options.unseen, options.missing)
+
+
+def _nothing_to_test(column: str, model: LinearModel, request: BinRequest) -> DataError:
+    levels, rows = len(model.rows), model.rows.sum()
+    if levels < rows:
+        return DataError(
+            f"The {levels:,} levels of {column!r} and the covariates fit all {rows:,.0f} rows "
+            "exactly, which leaves nothing to test against. Leave the column out, or use fewer "
+            "covariates."
+        )
+    remedy = "Leave the column out, or if it holds ordered numbers, cut it with max_unique."
+    if request.weight is not None:
+        remedy = f"The weight {request.weight!r} adds no rows, so give the rows before grouping."
+    return DataError(
+        f"Each of the {levels:,} levels of {column!r} has one row, so nothing shows how rows vary "
+        f"within a level, which leaves nothing to test against. {remedy}"
+    )
 
 
 def _has_nanoseconds(levels: pl.Series) -> bool:
@@ -84,12 +93,13 @@ class _Models:
         # Columns that are not among the covariates share theirs.
         self._whitener = lru_cache(maxsize=1)(self._whiten)
 
-    def of(self, column: str) -> tuple[pl.Series, LinearModel]:
-        """The levels in order, with null last, and the model in which each has an effect."""
+    def of(self, column: str) -> tuple[pl.Series, Lineup, LinearModel]:
+        """The levels as they line up, and the model in which each has an effect."""
         sums, dtype = self.sums, self.sums.source.schema[column]
         levels = sums.levels[column]
         ranks = levels.cast(dtype) if dtype == pl.Enum else levels
-        order = ranks.arg_sort(nulls_last=True).to_numpy()
+        positions, lineup = self.request.options.line_up(ranks.alias(column))
+        order = positions.to_numpy()
         cross = self._cross(column)[order] * self.scale
         weight, total = cross[:, 0], cross[:, 1]
         within = max(sums.gram[1, 1] * self.scale - total @ (total / weight), 0.0)
@@ -99,7 +109,7 @@ class _Models:
         if whitener.size:
             centred = cross - np.outer(weight, self._gram[0] / self._gram[0, 0])
             model = model.adjusted(centred @ whitener, self._scatter[1] @ whitener)
-        return levels.gather(order), model
+        return levels.gather(order), lineup, model
 
     def _cross(self, column: str) -> Floats:
         """Each level's sums of X = (V, the indicators of the categorical covariates)."""

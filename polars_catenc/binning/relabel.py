@@ -8,14 +8,14 @@ from polars_catenc.binning.bins import Bins
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.engine import CELL, SLOT, Feature, Lookup, arrange, batches, look_up, obey
 from polars_catenc.keys import Key, canonical
+from polars_catenc.partitions.order import is_among
 from polars_catenc.sources import Source
 
 
 def table_schema(labels: bool) -> pl.Schema:
     bins = pl.String() if labels else pl.Int32()
-    return pl.Schema(
-        {CELL: pl.UInt64(), SLOT: pl.Int32(), "bin": bins, "typical": bins, "place": pl.Float64()}
-    )
+    of_level = {CELL: pl.UInt64(), SLOT: pl.Int32(), "bin": bins, "place": pl.Float64()}
+    return pl.Schema(of_level | {"typical": bins, "cut": pl.Boolean()})
 
 
 def lookup_table(columns: Sequence[Bins], labels: bool) -> pl.DataFrame:
@@ -25,13 +25,21 @@ def lookup_table(columns: Sequence[Bins], labels: bool) -> pl.DataFrame:
         table, members = bins.table(), bins.members()
         values = table["label" if labels else "bin"]
         typical = (table["adjusted_mean"] - bins.model.overall).abs().arg_min() or 0
+        # A special code that training lacked has no neighbours either.
+        codes = set(bins.special).difference(members["level"], [None])
+        absent = pl.Series("level", [*codes], strict=False).cast(bins.levels.dtype, strict=False)
+        members = members.vstack(
+            absent.drop_nulls().to_frame().with_columns(bin=pl.lit(typical, pl.Int64))
+        )
         source = Source(members["level"].to_frame(bins.column))
+        ordinary = pl.when(~pl.lit(is_among(members["level"], bins.special)))
         part = source.frame.select(
             bins.key.probe(source, slot).alias(CELL),
             pl.lit(slot).alias(SLOT),
             bin=values.gather(members["bin"]),
+            place=ordinary.then(_place(source, bins.key)) if _has_distances(bins.key) else None,
             typical=pl.lit(values[typical]),
-            place=_place(source, bins.key) if _has_distances(bins.key) else None,
+            cut=bins.cut,
         )
         parts.append(part.cast(table_schema(labels)))
     return pl.concat(parts).collect(engine="in-memory")
@@ -52,7 +60,7 @@ def _place(source: Source, key: Key) -> pl.Expr:
 def _nearest(
     place: pl.Expr, typical: pl.Expr, slot: int, computed: Callable[[], pl.DataFrame]
 ) -> pl.Expr:
-    """The bin of the nearest level, or of the lower of two.
+    """The bin of the nearest level, or of the lower of two. In a cut column, of the level below.
 
     A native search would need the levels when the plan is built, or a copy of them in each row.
     """
@@ -60,8 +68,9 @@ def _nearest(
     def search(batch: pl.Series) -> pl.Series:
         places, fallback = batch.struct.unnest()
         levels = computed().filter(pl.col(SLOT) == slot).sort("place", nulls_last=True)
-        edges = (levels["place"] / 2 + levels["place"].shift(-1) / 2).drop_nulls()
-        found = levels["bin"].gather(edges.search_sorted(places, "left"))
+        own, cut = levels["place"], levels["cut"].any()
+        edges = (own.shift(-1) if cut else own / 2 + own.shift(-1) / 2).drop_nulls()
+        found = levels["bin"].gather(edges.search_sorted(places, "right" if cut else "left"))
         return found.zip_with(places.is_not_null(), fallback)
 
     return pl.struct(place, typical).map_batches(search, pl.dtype_of(typical), is_elementwise=True)
@@ -83,8 +92,9 @@ def relabel(
         key.check(source)
     slots = range(len(keys))
     typical = table.select(
-        pl.col("typical").filter(pl.col(SLOT) == slot).first().alias(f"typical {slot}")
+        pl.col(name).filter(pl.col(SLOT) == slot).first().alias(f"{name} {slot}")
         for slot in slots
+        for name in ("typical", "cut")
     )
     lookups = [
         Lookup(
@@ -103,7 +113,8 @@ def relabel(
             value = found.fill_null(_nearest(_place(source, feature.key), fallback, slot, computed))
         if options.missing == "prior":
             value = pl.when(feature.key.missing(source)).then(fallback).otherwise(value)
-        value = obey(source, feature, value, found.is_not_null(), strict=True)
+        known = found.is_not_null() | (pl.col(f"cut {slot}") & ~feature.key.missing(source))
+        value = obey(source, feature, value, known, strict=True)
         outputs.append({feature.key.name + (options.suffix or ""): value})
     columns = arrange({name: source.column(name) for name in source.schema}, features, outputs)
     return rows.select(value.alias(name) for name, value in columns.items())

@@ -1,9 +1,8 @@
 """The columns that a binning reads, checked against the schema."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from polars_catenc.encoders.binned import BinnedTarget
@@ -20,6 +19,8 @@ class BinRequest:
     """The rule and the policies, which are that encoder's too."""
     keys: dict[str, Key]
     ordered: list[str]
+    cut: dict[str, Key]
+    """The columns that `max_unique` may cut."""
     outcome: Outcome
     weight: str | None
     numbers: list[str]
@@ -33,7 +34,7 @@ def resolve_bins(
     *,
     target: str,
     covariates: Columns = None,
-    ordered: bool | Columns = False,
+    max_unique: int | None = None,
     weight: str | None = None,
     positive: Any = None,
     **settings: Any,
@@ -46,7 +47,7 @@ def resolve_bins(
         raise SchemaError(
             "There is no column to bin. Name the columns, which may also be integer codes."
         )
-    options = BinnedTarget(columns, **settings)
+    options = BinnedTarget(columns, **settings).by_column(columns, schema, reserved)
     request = resolve(source, options, Options(target, weight=weight, positive=positive))
     (outcome,) = request.targets
     if outcome.kind == "classes":
@@ -54,11 +55,15 @@ def resolve_bins(
             f"The target {target!r} has {len(outcome.classes)} classes, but bins need a number "
             "or two classes. Name one class with positive=, or use BinnedWOE."
         )
-    if isinstance(ordered, bool | np.bool_):
-        ordered = columns if ordered else []
-    ranked = [] if ordered is None else _plain_columns(ordered, schema, reserved)
-    for column in set(ranked) - set(columns):
-        raise SchemaError(f"ordered names {column!r}, which is not binned. Add it to the columns.")
+    ranked, cut = [*filter(options.is_ordered, columns)], {}
+    if max_unique is not None:
+        cutter = replace(options, max_unique=max_unique, cut="quantile")
+        cut = {c: cutter.key([c], schema) for c in ranked if schema[c].is_numeric()}
+        if not cut:
+            raise SchemaError(
+                "max_unique cuts ordered columns of numbers, and there is none. "
+                "Give ordered= or monotonic= too."
+            )
 
     others = [] if covariates is None else _plain_columns(covariates, schema, reserved)
     if target in others:
@@ -68,10 +73,15 @@ def resolve_bins(
             "The likelihood-ratio test takes no covariates, as every grouping would need a "
             "logistic fit of its own. Use test='f', or leave them out."
         )
+    if others and (options.monotonic or options.special):
+        raise CatencError(
+            "monotonic and special take no covariates, whose slopes would move each bin's mean. "
+            "Use ordered=, or leave them out."
+        )
     factors = [c for c in others if c in columns or schema[c] in (*TEXT, pl.Null)]
     numbers = [column for column in others if column not in factors]
     keys = {feature.key.name: feature.key for feature in request.features}
-    return BinRequest(options, keys, ranked, outcome, weight, numbers, factors)
+    return BinRequest(options, keys, ranked, cut, outcome, weight, numbers, factors)
 
 
 def _plain_columns(columns: Columns, schema: pl.Schema, reserved: set[str]) -> list[str]:

@@ -27,8 +27,13 @@ class Sums:
 
     def __init__(self, source: Source, request: BinRequest) -> None:
         self.source, self.request = source, request
+        self.starts = self._find_starts()
+        """For each column that is cut, the lowest value of each interval."""
         self.levels = {
-            name: pl.Series("level", dtype=level_type(source.schema[name]))
+            name: pl.Series(
+                "level",
+                dtype=pl.Float64 if name in self.starts else level_type(source.schema[name]),
+            )
             for name in [*request.keys, *request.factors]
         }
         """In order of first appearance, as are the entries of every array."""
@@ -49,20 +54,34 @@ class Sums:
         found = self._tables.get((column, factor))
         return self._tables[factor, column].T if found is None else found
 
+    def _find_starts(self) -> dict[str, list[float]]:
+        source, starts = self.source, {}
+        for name, key in self.request.cut.items():
+            (constant,) = key.bin_constants(source.settle()).values()
+            if (found := source.collect(source.frame.select(constant)).item()) is not None:
+                starts[name] = found.to_list()
+        return starts
+
+    def _level(self, name: str) -> pl.Expr:
+        if name in self.starts:
+            return self.request.cut[name].parts(self.source)[0]
+        return canonical(self.source.column(name), self.source.schema[name])
+
     def _chunks(self) -> Iterator[pl.DataFrame]:
         source, request = self.source, self.request
         label, (response,) = request.outcome.label(source), request.outcome.responses
         numbers = [label if response is None else label == response]
         numbers += map(self._number, request.numbers)
-        levels = (canonical(source.column(name), source.schema[name]) for name in self.levels)
-        rows = source.frame.with_columns(
-            *[number.cast(pl.Float64).alias(f"number {i}") for i, number in enumerate(numbers)],
-            *[
-                level.alias(f"level:{name}")
-                for name, level in zip(self.levels, levels, strict=True)
-            ],
-            weight=row_weight(source, request.weight) if request.weight is not None else 1.0,
-        ).select(pl.exclude("^column .*$"))
+        edges = {request.cut[name].edges[0]: pl.lit(x) for name, x in self.starts.items()}
+        rows = (
+            source.frame.with_columns(**edges)
+            .with_columns(
+                *[number.cast(pl.Float64).alias(f"number {i}") for i, number in enumerate(numbers)],
+                *[self._level(name).alias(f"level:{name}") for name in self.levels],
+                weight=row_weight(source, request.weight) if request.weight is not None else 1.0,
+            )
+            .select(pl.exclude("^column .*$", *edges))
+        )
         rows = rows.filter(pl.col("number 0").is_not_null(), pl.col("weight") > 0)
         size = max(_CHUNK_VALUES // (len(numbers) + len(self.levels)), 20_000)
         if isinstance(source.original, pl.DataFrame):

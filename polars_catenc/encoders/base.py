@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import polars as pl
 
 from polars_catenc.encoders.draws import Sampler
 from polars_catenc.errors import CatencError, require_choice, require_number
-from polars_catenc.keys import Columns, Cut
+from polars_catenc.keys import Columns, Cut, Key
 from polars_catenc.matrices import Floats
 from polars_catenc.schemes import KFold, Scheme, Timeline
 from polars_catenc.statistics import Aggregate, Domain, Moments, Statistic, Summary, TargetKind
@@ -117,6 +117,15 @@ class Encoder:
         """If its values are random draws, whether each level or each row has its own."""
         return None
 
+    def for_columns(
+        self, keys: Sequence[tuple[str, ...]], schema: pl.Schema, reserved: set[str]
+    ) -> Self:
+        """This encoder with any option that depends on the columns' types settled."""
+        return self
+
+    def key(self, columns: Sequence[str], schema: pl.Schema) -> Key:
+        return Key.of(columns, schema, self.max_unique, self.cut)
+
     def scheme(self, folds: Scheme | None) -> Scheme:
         """What its training rows see, when the call asks for `folds` or leaves it the choice."""
         return Scheme()
@@ -144,6 +153,8 @@ class LevelArrays(NamedTuple):
     mean: Floats
     residual: Floats
     binary: bool
+    names: pl.DataFrame | None = None
+    """The levels themselves, if the formula `needs_levels`."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -198,6 +209,11 @@ class Formula(Encoder, ABC):
     @property
     def iterative(self) -> bool:
         """Whether `encode` reads the statistic "solution", which `solve` works out."""
+        return False
+
+    @property
+    def needs_levels(self) -> bool:
+        """Whether `solve` must know which level is which, and not only their statistics."""
         return False
 
     def for_target(self, kind: TargetKind) -> Formula:

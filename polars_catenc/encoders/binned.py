@@ -1,5 +1,7 @@
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 lazy import numpy as np
@@ -7,7 +9,10 @@ lazy import numpy as np
 from polars_catenc.encoders.base import Formula, LevelArrays, Named
 from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.woe import WOE
+from polars_catenc.errors import CatencError
+from polars_catenc.keys import Key
 from polars_catenc.matrices import Floats
+from polars_catenc.partitions.order import Lineup, Order
 from polars_catenc.partitions.rule import Rule
 from polars_catenc.statistics import Domain, Moments, Statistic
 from polars_catenc.statistics.base import Squares
@@ -16,12 +21,39 @@ lazy from polars_catenc.partitions.search import search
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Binned(Rule, Formula):
+class Binned(Order, Rule, Formula):
     """Merges the levels that a test cannot tell apart, and gives each level its bin's value."""
 
     def __post_init__(self) -> None:
         Formula.__post_init__(self)
         Rule.__post_init__(self)
+        Order.__post_init__(self)
+        if self.needs_levels and self.min_count is not None:
+            raise CatencError(
+                "The pool of min_count has no place among ordered or special levels. "
+                "Use min_bin_size."
+            )
+        if self.special and self.max_unique and self.cut == "width":
+            raise CatencError("With max_unique, special codes need cut='quantile'.")
+
+    @property
+    def needs_levels(self) -> bool:
+        return not self.is_free
+
+    def for_columns(
+        self, keys: Sequence[tuple[str, ...]], schema: pl.Schema, reserved: set[str]
+    ) -> Self:
+        for key in (key for key in keys if len(key) > 1 and self.needs_levels):
+            raise CatencError(
+                f"The interaction {key} can be neither ordered nor special. "
+                f"Give it a {self.name} of its own."
+            )
+        return self if self.is_free else self.by_column([c for (c,) in keys], schema, reserved)
+
+    def key(self, columns: Sequence[str], schema: pl.Schema) -> Key:
+        key = super().key(columns, schema)
+        codes = (code for column in key.binned for code in self.codes(column) if code is not None)
+        return replace(key, special=tuple(map(float, codes)))
 
     @property
     def iterative(self) -> bool:
@@ -38,15 +70,23 @@ class Binned(Rule, Formula):
         return {"": level.statistic("solution")}
 
     def solve(self, levels: LevelArrays) -> Floats:
-        rows, weight, mean, residual, _ = levels
-        model = LinearModel.of(rows, weight, mean, residual.sum(), self.test)
+        order, lineup = np.arange(len(levels.rows)), Lineup()
+        if self.needs_levels:
+            assert levels.names is not None
+            positions, lineup = self.line_up(levels.names.to_series())
+            order = positions.to_numpy()
+        rows, weight, mean = levels.rows[order], levels.weight[order], levels.mean[order]
+        model = LinearModel.of(rows, weight, mean, levels.residual.sum(), self.test)
         # With one row a level, nothing shows that any two differ.
-        grouping = search(model, self).chosen if model.freedom else np.zeros(len(rows), np.intp)
+        grouping = (
+            search(model, self, lineup).chosen if model.freedom else np.zeros(len(rows), np.intp)
+        )
         sums = {"weight": weight, "sum": weight * mean}
         table = pl.DataFrame({name: np.bincount(grouping, x) for name, x in sums.items()})
         bins = Moments(pl.col, (pl.col("sum"),), indicator=False, shifted=False)
         overall = Moments(pl.sum, (pl.sum("sum"),), indicator=False, shifted=False)
-        return table.select(self.value(bins, overall)).to_series().gather(grouping).to_numpy()
+        values = table.select(self.value(bins, overall)).to_series()
+        return values.gather(grouping[np.argsort(order)]).to_numpy()
 
 
 @register

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import polars as pl
 
@@ -41,6 +42,8 @@ class Key:
     """The level type of each column in training."""
     max_unique: int | None = None
     cut: Cut = "width"
+    special: tuple[float, ...] = ()
+    """Codes that stay levels of their own, outside the bins."""
 
     def __hash__(self) -> int:
         # Polars hashes its types in Python, which adds up over a thousand columns.
@@ -80,7 +83,8 @@ class Key:
 
     def bin_names(self, column: str) -> list[str]:
         """The constants that describe a column's bins. The last is null if it has none."""
-        return [f"{name} {self.max_unique}:{column}" for name in self.bins.constants]
+        spared = "".join(f" {code}" for code in self.special)
+        return [f"{name} {self.max_unique}{spared}:{column}" for name in self.bins.constants]
 
     @property
     def edges(self) -> list[str]:
@@ -92,7 +96,7 @@ class Key:
         for column in self.binned:
             exact = canonical(source.column(column), source.schema[column])
             x = cast(exact, level_type(source.schema[column]), pl.Float64())
-            finite = pl.when(x.is_finite()).then(x)
+            finite = pl.when(x.is_finite() & ~x.is_in(self.special)).then(x)
             *others, last = self.bins.learn(finite, source.schema[column])
             many = finite.drop_nulls().n_unique() > self.max_unique
             last = pl.when(many).then(last)
@@ -108,12 +112,23 @@ class Key:
         for column in self.binned:
             x = cast(parts[column], level_type(source.schema[column]), pl.Float64())
             constants = [pl.col(name) for name in self.bin_names(column)]
-            parts[column] = pl.coalesce(self.bins.levels(x, constants), x)
+            level = self.bins.levels(x, constants)
+            level = pl.when(~x.is_in(self.special)).then(level) if self.special else level
+            parts[column] = pl.coalesce(level, x)
         return list(parts.values())
+
+    def part_of(self, number: float, constants: Sequence[Any]) -> Any:
+        """As `parts`, for one number of a binned column with the values of its `bin_names`."""
+        plain = constants[-1] is None or number in self.special
+        return number if plain else self.bins.level(number, constants)
 
     def levels(self, source: Source) -> dict[str, pl.Expr]:
         """`parts` under the names that they have in a table of levels."""
         return dict(zip(self.fields, self.parts(source), strict=True))
+
+    def shown(self, parts: Sequence[pl.Expr] = ()) -> pl.Expr:
+        """The level as a struct with the user's names, from `parts` or in a table of levels."""
+        return pl.struct(map(pl.Expr.alias, parts or map(pl.col, self.fields), self.columns))
 
     def cell(self, slot: int = 0) -> pl.Expr:
         """In a table of levels, the fingerprint that `probe` gives on the rows."""

@@ -12,6 +12,8 @@ class Limits(NamedTuple):
     min_rows: float = 0
     in_order: int = 0
     """So many levels, from the first, merge only with neighbours. One more may join any bin."""
+    trends: tuple[int, ...] = ()
+    """If any, the means step with one of these signs. All levels are then in order."""
 
     def allow(self, grouping: Grouping, bins: int, rows: Floats) -> bool:
         ranked = grouping[: self.in_order]

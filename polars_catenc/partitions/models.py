@@ -138,6 +138,21 @@ class LinearModel:
         """What a bin with these sums explains. Without covariates, the gains of bins add up."""
         return excess * excess / weight
 
+    def explained(self, grouping: Grouping) -> float:
+        weight, excess = (
+            np.bincount(grouping, x).astype(float) for x in (self.weight, self.excess)
+        )
+        return float(self.gain(weight, excess).sum())
+
+    def merged(self, grouping: Grouping, levels: slice = slice(None)) -> LinearModel:
+        """Without covariates, a model to search in, whose levels are the bins of some of ours."""
+        rows, weight, total = (
+            np.bincount(grouping, x[levels]).astype(float)
+            for x in (self.rows, self.weight, self.weight * self.centred)
+        )
+        test: Test = "likelihood_ratio" if isinstance(self, RateModel) else "f"
+        return LinearModel.of(rows, weight, self.overall + total / weight, self.residual, test)
+
     def score(self, grouping: Grouping) -> Score:
         reduced = self.fit(grouping)
         df, gap = self.full.rank - reduced.rank, self.full.effects - reduced.effects[grouping]

@@ -11,7 +11,8 @@ from polars_catenc.encoders.bayesian import Dist
 from polars_catenc.encoders.glmm import Family
 from polars_catenc.encoders.james_stein import Model
 from polars_catenc.encoders.target import Sigmoid, Stat
-from polars_catenc.keys import Cut
+from polars_catenc.keys import Columns, Cut
+from polars_catenc.partitions.order import Codes, Monotonic
 from polars_catenc.partitions.rule import Select, Test
 from polars_catenc.schemes import Folds
 from polars_catenc.sources import AnyFrame
@@ -93,6 +94,10 @@ class Binned(Supervised, total=False):
     test: Test
     max_bins: int
     min_bin_size: float
+    ordered: bool | Columns
+    monotonic: Monotonic
+    special: Codes
+    levels: Mapping[str, Sequence[str]] | None
 
 
 class BinnedWOEOptions(Binned, total=False):
