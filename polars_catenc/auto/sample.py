@@ -56,8 +56,10 @@ class Sample:
         return scramble(position, "sample", self._seed)
 
     def _draw(self, source: Source, request: Request, size: int) -> pl.DataFrame:
-        max_unique = request.encoders[0].max_unique
-        parts = Key.of(list(self._names), source.schema, max_unique).parts(source)
+        encoder = request.encoders[0]
+        parts = Key.of(list(self._names), source.schema, encoder.max_unique, encoder.cut).parts(
+            source
+        )
         labels = [outcome.name("label") for outcome in request.targets]
         rows = (
             TrainingRows(source, replace(request, serving=True))

@@ -40,6 +40,7 @@ def is_shareable(encoder: Encoder, crossed: bool) -> bool:
     return (
         isinstance(encoder, Formula)
         and encoder.adds_up
+        and not encoder.needs_levels
         and encoder.draws_per is None
         and (crossed or encoder.classic_scheme == Scheme())
         and not {"max_unique", "parents", "unseen", "missing", "dtype"} & {*encoder.options()}

@@ -53,6 +53,8 @@ def _check(encoder: Encoder, options: Options, serving: bool) -> None:
         cause = "it chooses its encoders from the rows. Fit it on a sample and apply it here"
     elif not encoder.adds_up:
         cause = "its statistics do not add up across files. Fit it on one machine and apply it here"
+    elif encoder.cut == "quantile":
+        cause = "cut='quantile' sorts all the rows. Fit it on one machine and apply it here"
     elif not (serving or scheme.streams):
         subject += " with folds=None" if options.folds is None else f" with {type(scheme).__name__}"
         subject += " and stratify" * bool(getattr(scheme, "stratify", False))

@@ -26,6 +26,7 @@ from polars_catenc.engine.gather import Statistics, gather, merge_statistics, me
 from polars_catenc.engine.layout import (
     arrange,
     formula_outputs,
+    output_labels,
     output_names,
     output_type,
     replaced_column,
@@ -34,7 +35,7 @@ from polars_catenc.engine.learn import formulas_of
 from polars_catenc.engine.lookup import Lookup, look_up
 from polars_catenc.engine.request import Chooser, Feature, Options, Request
 from polars_catenc.engine.resolve import as_encoders, resolve, with_needs
-from polars_catenc.engine.rows import Constants, TrainingRows
+from polars_catenc.engine.rows import Constants, TrainingRows, with_constants
 from polars_catenc.engine.steps import (
     encode,
     encode_new,

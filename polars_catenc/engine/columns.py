@@ -11,6 +11,8 @@ FOLD = "fold"
 SLOT = "slot"
 """Tells apart the keys that share a table."""
 WEIGHT = "row weight"
+SHOWN = "shown level"
+"""The level itself, for a formula that `needs_levels`. Its keys then share no table."""
 
 # With parents, a level's value is OWN + SHARE * its parent's value.
 OWN, SHARE = "own", "share"
@@ -29,6 +31,11 @@ def seen(statistic: str) -> str:
 def overall(statistic: str) -> str:
     """Over all rows that a row may see."""
     return f"overall {statistic}"
+
+
+def training(statistic: str) -> str:
+    """Over all training rows, whichever of them a row may see."""
+    return f"training {statistic}"
 
 
 def of_encoder(number: int, name: str) -> str:

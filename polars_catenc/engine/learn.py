@@ -1,12 +1,12 @@
 """LEARN: from what a row may see to its values, by the encoders' formulas."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from polars_catenc.encoders.base import Formula, Shrinkage
-from polars_catenc.engine.columns import FOLD, OWN, SHARE, of_encoder, overall, seen
+from polars_catenc.engine.columns import FOLD, OWN, SHARE, SLOT, of_encoder, overall, seen, training
 from polars_catenc.engine.layout import Output
 from polars_catenc.engine.request import Request
 from polars_catenc.errors import checked
@@ -27,6 +27,10 @@ class Part(NamedTuple):
     def name(self, name: str) -> str:
         return of_encoder(self.number, self.outcome.name(name))
 
+    @property
+    def least_rows(self) -> Any:
+        return self.formula.least_rows(pl.col(training(self.outcome.name("rows"))))
+
 
 class Formulas:
     """The expressions of some formulas that share their statistics.
@@ -46,6 +50,10 @@ class Formulas:
             if isinstance(need, Aggregate)
         }
         self.labels = list(dict.fromkeys(o.name("label") for _, o in self.aggregates.values()))
+        shared = {o.name("rows") for _, formula, o in parts if formula.pools_by_share}
+        self.sizes = {training(rows): pl.col(rows).sum().over(SLOT) for rows in sorted(shared)}
+        """The numbers of rows of which `min_count` is a share."""
+        self.needs_levels = any(part.formula.needs_levels for part in parts)
         self.solutions: dict[str, tuple[Part, int]] = {}
         self.learned: dict[str, pl.Expr] = {}
         self.outputs: dict[str, pl.Expr] = {}
@@ -65,7 +73,7 @@ class Formulas:
             level = outcome.moments(lambda name: pl.col(side(name)))
             counts = level.weight > 0
             if formula.min_count is not None:
-                rare = level.rows < formula.min_count
+                rare = level.rows < part.least_rows
                 counts &= ~rare
                 for name in outcome.statistics:
                     term = pl.when(rare).then(side(name)).otherwise(0.0)
@@ -130,7 +138,7 @@ class Formulas:
                     return pl.col(solution)
                 if formula.min_count is None:
                     return pl.col(seen(name))
-                rare = pl.col(seen(outcome.name("rows"))) < formula.min_count
+                rare = pl.col(seen(outcome.name("rows"))) < part.least_rows
                 return pl.when(rare).then(_pool(part, name)).otherwise(seen(name))
 
             yield outcome.moments(read).of(index)

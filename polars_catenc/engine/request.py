@@ -101,6 +101,8 @@ class Request:
     """The key columns that were Float32 or Float16, which a Python float does not show."""
     serving: bool
     """Whether the rows to encode are new ones, and not those that are learned from."""
+    raw_names: bool = False
+    """Whether levels go into output names as they are, as in files of format 1."""
 
     @cached_property
     def encoders(self) -> dict[int, Encoder]:

@@ -53,10 +53,14 @@ def resolve(
     decays = timeline is not None and timeline.decay(timeline.clock(rows, 0)) is not None
 
     reserved = {*labels, *weights, *(scheme.columns if scheme else ())}
+    selected = [_selected(encoder, schema, reserved) for encoder in listed]
+    listed = [
+        e.for_columns(keys, schema, reserved) for e, keys in zip(listed, selected, strict=True)
+    ]
     features = tuple(
         _feature(number, encoder, columns, schema, labels)
         for number, encoder in enumerate(listed)
-        for columns in _selected(encoder, schema, reserved)
+        for columns in selected[number]
     )
     if any(feature.reads_levels for feature in features):
         source.settle()
@@ -130,8 +134,8 @@ def _feature(
         raise CatencError(f"The parents of {columns[0]!r} repeat a column. List each one once.")
     for column in {*columns, *parents} & targets:
         raise SchemaError(f"{column!r} is the target, so encoding it would leak. Leave it out.")
-    key = Key.of(columns, schema, encoder.max_unique)
-    ancestors = tuple(Key.of([parent], schema, encoder.max_unique) for parent in parents)
+    key = encoder.key(columns, schema)
+    ancestors = tuple(encoder.key([parent], schema) for parent in parents)
     orders = _orders(encoder, key, schema) if isinstance(encoder, LevelCoding) else ()
     # Selectors and declared levels are settled now, and are neither saved nor pickled.
     settled: dict[str, Any] = {"levels": None} if isinstance(encoder, LevelCoding) else {}

@@ -64,7 +64,7 @@ class TrainingRows:
         held = self.source.collect(self.prepare(self._read))
         self._shared = held.lazy()
         if self.constants is None:
-            known = {name: held[name][0] for name in self._definitions if held.height}
+            known = {name: held[name][:1].to_list()[0] for name in self._definitions if held.height}
             self.constants = known or self.find_constants()
         return held
 

@@ -10,7 +10,7 @@ from polars_catenc.engine.apply import LevelNames, apply
 from polars_catenc.engine.backends import choose_backend
 from polars_catenc.engine.backends.gathered import Gathered
 from polars_catenc.engine.backends.joins import Joins
-from polars_catenc.engine.columns import CELL, SLOT, of_encoder, on_rows
+from polars_catenc.engine.columns import CELL, SHOWN, SLOT, of_encoder, on_rows
 from polars_catenc.engine.gather import gather, gather_levels
 from polars_catenc.engine.lookup import Lookup, look_up
 from polars_catenc.engine.request import Request
@@ -107,6 +107,8 @@ def encode_new(source: Source, past: Source, request: Request) -> pl.LazyFrame:
         for key, names in zip(task.keys, task.names, strict=True):
             levels = gather_levels(rows, key, task.formulas.sums, task.formulas)
             levels = levels.with_columns(key.cell().alias(CELL)).sort(CELL)
+            if task.formulas.needs_levels:
+                levels = levels.with_columns(key.shown().alias(SHOWN))
             levels = pl.concat([levels, unseen_level(task.formulas).lazy()], how="diagonal")
             levels = rows.broadcast(
                 levels.with_columns(pl.lit(0).alias(SLOT)), task.formulas.origins

@@ -11,7 +11,7 @@ import polars as pl
 from polars_catenc.encoders.base import Formula, LevelCoding
 from polars_catenc.engine.apply import LevelNames
 from polars_catenc.engine.codes import CODE, level_names, with_codes
-from polars_catenc.engine.columns import CELL, FOLD, SLOT, of_encoder, overall
+from polars_catenc.engine.columns import CELL, FOLD, SHOWN, SLOT, of_encoder, overall
 from polars_catenc.engine.layout import output_names
 from polars_catenc.engine.learn import Formulas, formulas_of
 from polars_catenc.engine.request import Feature, Place, Request
@@ -62,7 +62,10 @@ class State:
         for number in (n for n, e in request.encoders.items() if isinstance(e, Formula)):
             places = [(number, key) for key in request.keys[number]]
             formulas = formulas_of(request, [number])
-            values = _values([tables[place] for place in places], formulas, constants)
+            batches = [[tables[place] for place in places]]
+            if formulas.needs_levels:
+                batches = [[tables[n, k].with_columns(k.shown().alias(SHOWN))] for n, k in places]
+            values = pl.concat(_values(batch, formulas, constants) for batch in batches)
             values = values.rename(lambda name: name.partition(" ")[2])
             ends = accumulate(tables[place].height + 1 for place in places)
             for place, end in zip(places, ends, strict=True):
@@ -110,6 +113,7 @@ def _values(
 ) -> pl.DataFrame:
     """The values for each table and then for an unseen level, all from one query."""
     names = [*formulas.sums, *formulas.aggregates, *map(overall, formulas.aggregates)]
+    names += [SHOWN] * formulas.needs_levels
     parts = [part for table in tables for part in (table[names], unseen_level(formulas))]
     ends = pl.Series(accumulate(table.height + 1 for table in tables), dtype=pl.UInt32)
     slots = pl.lit(ends).search_sorted(pl.row_index(), "right").alias(SLOT)

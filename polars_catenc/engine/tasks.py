@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from polars_catenc.encoders.base import Formula
-from polars_catenc.engine.columns import FOLD, on_rows
+from polars_catenc.engine.columns import FOLD, SHOWN, on_rows
 from polars_catenc.engine.learn import Formulas, formulas_of
 from polars_catenc.engine.request import Request
 from polars_catenc.engine.rows import TrainingRows
@@ -39,7 +39,14 @@ class Task:
         outputs = self.formulas.outputs
         return [{name: on_rows(name, key, self.repeat) for name in outputs} for key in self.keys]
 
+    def shown(self, source: Source) -> dict[str, pl.Expr]:
+        """For a task of one key, the levels if the formulas need them."""
+        key = self.keys[0]
+        return {SHOWN: key.shown(key.parts(source))} if self.formulas.needs_levels else {}
+
     def batches(self, source: Source) -> list[Task]:
+        if self.formulas.needs_levels:
+            return [replace(self, keys=[key]) for key in self.keys]
         return [replace(self, keys=k) for k in batches(source, self.keys, len(self.formulas.sums))]
 
     def with_fold(self, frame: pl.LazyFrame, rows: TrainingRows) -> pl.LazyFrame:

@@ -27,11 +27,12 @@ def cell_values(
     `cells` have a `LEVEL`, a `FOLD`, a `SLOT`, their own statistics and the origins.
     """
     partition = isinstance(scheme, Partition)
+    cells = cells.with_columns(**formulas.sizes) if formulas.sizes else cells
     for columns in _other_folds(formulas) if partition else [_all_rows(formulas)]:
         cells = cells.with_columns(**columns)
     terms, sums = _fold_sums(formulas, partition)
     listed = [*kept, *map(seen, [*formulas.by_level, *formulas.aggregates]), *formulas.solutions]
-    constants = [SLOT, *formulas.origins, *map(overall, formulas.aggregates)]
+    constants = [SLOT, *formulas.origins, *formulas.sizes, *map(overall, formulas.aggregates)]
     # With lists among its results, an aggregation adds up each group's rows in their order.
     folds = (
         with_solutions(cells, formulas)

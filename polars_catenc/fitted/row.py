@@ -1,6 +1,5 @@
 """Encodes one row with dictionaries, in time that does not depend on the number of levels."""
 
-import math
 from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -19,7 +18,7 @@ from polars_catenc.engine import (
 )
 from polars_catenc.errors import DataError, require_columns
 from polars_catenc.fitted.export import Export, Values, export, with_widened_floats
-from polars_catenc.keys import EDGE, family, mismatch
+from polars_catenc.keys import family, mismatch
 
 Row = Mapping[str, Any]
 _MOST_LAYOUTS = 64
@@ -118,11 +117,7 @@ class _Tier:
         return value
 
     def _bin(self, column: str, value: Any) -> Any:
-        low, width = self._bins.get(column, (None, None))
-        if low is None or width is None or self._key.max_unique is None:
-            return value
-        place = math.floor(min(max((value - low) / width + EDGE, 0), self._key.max_unique - 1))
-        return low + (place + 0.5) * width
+        return self._key.part_of(value, self._bins.get(column, [None]))
 
 
 def plain(value: Any) -> Any:

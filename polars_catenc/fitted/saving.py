@@ -1,7 +1,7 @@
 """A fitted encoder's state as JSON and tables. docs/serving.md describes the format."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import polars as pl
@@ -35,7 +35,15 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
         )
     content = {
         "encoders": {number: _pack_encoder(e) for number, e in request.encoders.items()},
-        "keys": [{"columns": key.columns, "max_unique": key.max_unique} for key in slots],
+        "keys": [
+            {
+                "columns": key.columns,
+                "max_unique": key.max_unique,
+                "cut": key.cut,
+                "special": key.special,
+            }
+            for key in slots
+        ],
         "features": [
             {"encoder": f.number, "keys": [slots[key] for key in f.keys], "orders": f.orders}
             for f in request.features
@@ -47,6 +55,7 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
         "seed": request.seed,
         "decayed": request.decays,
         "narrow": dict(request.narrow),
+        "raw_names": request.raw_names,
         "constants": state.constants,
     }
     return content, tables
@@ -55,7 +64,13 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
 def unpack(content: dict[str, Any], tables: Tables) -> State:
     saved = {int(number): _unpack_encoder(e) for number, e in content["encoders"].items()}
     keys = [
-        Key(tuple(key["columns"]), tuple(tables[f"key-{slot}"].dtypes), key["max_unique"])
+        Key(
+            tuple(key["columns"]),
+            tuple(tables[f"key-{slot}"].dtypes),
+            key["max_unique"],
+            key.get("cut", "width"),
+            tuple(key.get("special", ())),
+        )
         for slot, key in enumerate(content["keys"])
     ]
     features = tuple(
@@ -78,6 +93,7 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
     weight, seed, decays = (content[name] for name in ("weight", "seed", "decayed"))
     narrow = frozendict(content.get("narrow", {}))
     request = Request(features, targets, weight, seed, None, decays, narrow, serving=True)
+    request = replace(request, raw_names=content.get("raw_names", True))
     slots = {key: slot for slot, key in enumerate(keys)}
     places = {
         (f.number, key): f"{f.number}-{slots[key]}"

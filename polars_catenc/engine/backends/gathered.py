@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_catenc.engine.apply import apply
 from polars_catenc.engine.backends.joins import Joins
-from polars_catenc.engine.columns import CELL, FOLD, SLOT
+from polars_catenc.engine.columns import CELL, FOLD, SHOWN, SLOT
 from polars_catenc.engine.gather import Statistics, as_cells, merge_tables
 from polars_catenc.engine.lookup import look_up
 from polars_catenc.engine.rows import TrainingRows
@@ -40,6 +40,7 @@ class Gathered(Joins):
                     pl.lit(slot).alias(SLOT),
                     TICKET,
                     *task.formulas.sums,
+                    *[key.shown().alias(SHOWN)] * task.formulas.needs_levels,
                 )
                 for slot, key in enumerate(batch.keys)
             ]

@@ -35,7 +35,10 @@ class Inline(Joins):
         kept = {name: pl.col(name).first() for name in formulas.origins}
         kept[_CARRIED] = pl.col(_CARRIED).drop_nulls()
         for key, names in zip(task.keys, task.names, strict=True):
-            rows = self.copies(self._packed(), replace(task, keys=[key]), _CARRIED)
+            own = replace(task, keys=[key])
+            shown = own.shown(self.source)
+            rows = self.copies(self._packed().with_columns(**shown), own, _CARRIED)
+            kept |= {name: pl.col(name).first() for name in shown}
             cells = gather_cells(rows, [key.probe(self.source) + pl.col(FOLD)], formulas, **kept)
             self._unpack(cell_values(cells, task.scheme, formulas, [_CARRIED]), names)
 

@@ -81,7 +81,11 @@ class Joins:
 
     def gather(self, rows: pl.LazyFrame, task: Task, levels: Sequence[pl.Expr]) -> pl.LazyFrame:
         cells = [level + pl.col(FOLD) for level in levels]
-        return gather_cells(rows, cells, task.formulas, **{TICKET: pl.col(TICKET).max()})
+        shown = task.shown(self.source)
+        kept = {TICKET: pl.col(TICKET).max()} | {name: pl.col(name).first() for name in shown}
+        return gather_cells(
+            rows.with_columns(**shown) if shown else rows, cells, task.formulas, **kept
+        )
 
     def probes(self, task: Task) -> list[pl.Expr]:
         return [key.probe(self.source, self.request.slots[key]) for key in task.keys]

@@ -1,0 +1,94 @@
+"""The binned encoders with `ordered`, `monotonic` and `special`."""
+
+import polars as pl
+import pytest
+
+import polars_catenc as catenc
+from tests.binning.reference import sample
+from tests.binning.test_scorecards import loans
+from tests.core.conftest import as_file as as_file
+from tests.core.samples import same
+
+GRADES = pl.Enum(list("ihgfedabc"))
+
+
+def graded():
+    frame = sample(9, 600).with_columns(fold=pl.int_range(600) % 3)
+    grade = pl.col("x").replace_strict(dict(enumerate("abcdefghi")), return_dtype=GRADES)
+    return frame.with_columns(grade=pl.when(pl.int_range(600) % 11 > 0).then(grade))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"ordered": True, "max_bins": 3},
+        {"ordered": "grade", "special": {"x": [0]}, "max_bins": 3},
+        {"monotonic": True, "special": [3, "b"]},
+        {"monotonic": {"x": "decreasing", "grade": "increasing"}, "min_bin_size": 0.1},
+    ],
+    ids=str,
+)
+def test_each_fold_gets_the_optimal_bins_of_the_others(options):
+    frame, columns = graded(), ["x", "grade"]
+    found = catenc.binned_woe_encode(frame, columns, target="b", folds="fold", **options)
+    for fold in range(3):
+        own, others = frame.filter(fold=fold), frame.remove(fold=fold)
+        binning = catenc.optimal_bins(others, columns, target="b", **options)
+        past = binning.transform(others)
+        expected = catenc.woe_encode(binning.transform(own), columns, target="b", fit_on=past)
+        same(found.filter(fold=fold), expected)
+
+
+def test_every_route_keeps_the_order(as_file, tmp_path):
+    frame = graded().hstack(loans(600))
+    options = {"monotonic": True, "special": [-9], "max_unique": 12, "cut": "quantile"}
+    encoders = [catenc.BinnedTarget(["score", "grade"], **options), catenc.Target("x")]
+    rows, fitted = catenc.fit_encode(frame, encoders, target="bad")
+    for source in (frame.lazy(), as_file(frame)):
+        same(catenc.encode(source, encoders, target="bad"), rows)
+    same(catenc.fit_encode(as_file(frame), encoders, target="bad")[0], rows)
+    chain = frame.lazy()
+    for step in range(6):
+        chain = chain.catenc.count_encode("c", suffix=f"_{step}")
+    same(catenc.encode(chain, encoders, target="bad").select(rows.columns), rows)
+
+    expected = fitted.transform(frame)
+    same(catenc.encode(frame.lazy(), encoders, target="bad", fit_on=frame.lazy()), expected)
+    fitted.save(tmp_path / "model")
+    loaded = catenc.load(tmp_path / "model")
+    same(loaded.transform(frame), expected)
+    same(pl.DataFrame(map(loaded.transform_row, frame.to_dicts()), expected.schema), expected)
+
+
+def test_a_scorecard_is_monotone_in_the_score_and_spares_its_codes():
+    train = loans()
+    options = {"monotonic": True, "special": [-9, -8], "max_unique": 40, "cut": "quantile"}
+    fitted = catenc.fit(train, catenc.BinnedTarget("score", **options), target="bad")
+    risk = fitted.transform(pl.DataFrame({"score": [-20, -7, *range(300, 900)]}))["score"]
+    assert risk.n_unique() > 3
+    assert risk.is_sorted(descending=True)
+    for code in (-9, -8):
+        own = train.filter(score=code)["bad"].mean()
+        assert fitted.transform_row({"score": code})["score"] == pytest.approx(own)
+
+
+def test_a_label_never_moves_its_own_row():
+    frame, encoder = sample(12, 60, spread=3), catenc.BinnedWOE("x", monotonic=True, special=[1])
+    before = catenc.encode(frame, encoder, target="b")["x"]
+    for row in range(0, 60, 7):
+        flipped = frame.with_columns(frame["b"].scatter(row, 1 - frame["b"][row]))
+        assert catenc.encode(flipped, encoder, target="b")["x"][row] == pytest.approx(before[row])
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ([("x", "c")], {"ordered": True}, "interaction"),
+        ("x", {"ordered": True, "min_count": 5}, "min_bin_size"),
+        ("z", {"special": [-9], "max_unique": 5}, "cut='quantile'"),
+        ("c", {"levels": {"c": ["q", "p"]}}, "lacks 'r'"),
+    ],
+)
+def test_bad_options_are_named(columns, options, message):
+    with pytest.raises(catenc.CatencError, match=message):
+        catenc.binned_woe_encode(sample(5), columns, target="b", **options)
