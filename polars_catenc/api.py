@@ -121,8 +121,7 @@ def fit(
 ) -> FittedEncoder:
     """The encoder for new rows alone, computed now. To train a model too, use `fit_encode`.
 
-    The arguments are those of `encode`. Of `folds`, only a half-life changes the values: the
-    weights then decay to the last time in `frame`.
+    The arguments are those of `encode`. Of `folds`, only `PointInTime` matters.
     """
     source, options = _arguments(frame, target, folds, seed, weight, positive, classes)
     fitted = FittedEncoder(

@@ -16,6 +16,7 @@ from polars_catenc.encoders.m_estimate import MEstimate
 from polars_catenc.encoders.one_hot import OneHot
 from polars_catenc.encoders.ordinal import Ordinal
 from polars_catenc.encoders.quantile import Quantile
+from polars_catenc.encoders.recency import Recency
 from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.target import Sigmoid, Target
 from polars_catenc.encoders.woe import WOE
@@ -42,6 +43,7 @@ __all__ = [
     "Ordinal",
     "Polynomial",
     "Quantile",
+    "Recency",
     "Sigmoid",
     "Sum",
     "Target",

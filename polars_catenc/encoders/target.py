@@ -116,6 +116,7 @@ class Target(Shrinkage):
         others = {"count": count} if "count" in self.stats else {}
         if {"var", "std"} & {*self.stats}:
             spread = moments.alone().residual / (moments.weight - 1)
-            others["var"] = pl.when(moments.weight > 1).then(spread).otherwise(fallback)
+            # A decayed weight of exactly one may round either way.
+            others["var"] = pl.when(moments.weight > 1 + 1e-6).then(spread).otherwise(fallback)
             others["std"] = others["var"].sqrt()
         return others

@@ -10,8 +10,10 @@ from polars_catenc.engine.apply import (
     policy_message,
     towards_parents,
 )
+from polars_catenc.engine.backends.carried import Carried, OutOfOrder
 from polars_catenc.engine.backends.gathered import Gathered
 from polars_catenc.engine.columns import (
+    ARRIVAL,
     CELL,
     FOLD,
     LEVEL,
@@ -21,8 +23,10 @@ from polars_catenc.engine.columns import (
     WEIGHT,
     of_encoder,
     on_rows,
+    seen,
 )
 from polars_catenc.engine.gather import Statistics, gather, merge_statistics, merge_tables
+from polars_catenc.engine.history import History
 from polars_catenc.engine.layout import (
     arrange,
     formula_outputs,
@@ -33,6 +37,7 @@ from polars_catenc.engine.layout import (
 )
 from polars_catenc.engine.learn import formulas_of
 from polars_catenc.engine.lookup import Lookup, look_up
+from polars_catenc.engine.outlook import ELAPSED, STEP, Outlook
 from polars_catenc.engine.request import Chooser, Feature, Options, Request
 from polars_catenc.engine.resolve import as_encoders, resolve, with_needs
 from polars_catenc.engine.rows import Constants, TrainingRows, with_constants

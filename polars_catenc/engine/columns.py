@@ -13,6 +13,9 @@ SLOT = "slot"
 WEIGHT = "row weight"
 SHOWN = "shown level"
 """The level itself, for a formula that `needs_levels`. Its keys then share no table."""
+CLOCK = "clock"
+ARRIVAL = "arrival"
+"""The time after which a row is seen."""
 
 # With parents, a level's value is OWN + SHARE * its parent's value.
 OWN, SHARE = "own", "share"

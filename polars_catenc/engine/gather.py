@@ -75,7 +75,7 @@ def gather_levels(
 ) -> pl.LazyFrame:
     """A row for each level, with these sums and any other statistics of the formulas."""
     _let_aggregations_grow()
-    frame, aggregations = rows.decayed(rows.labelled()), [*map(add, sums)]
+    frame, aggregations = rows.labelled(), [*map(add, sums)]
     if formulas is not None:
         frame = with_overall(frame, formulas)
         for name, (value, _) in formulas.aggregates.items():
@@ -114,7 +114,7 @@ def gather(rows: TrainingRows) -> Statistics:
 def _chunks(rows: TrainingRows, columns: list[str]) -> Iterator[pl.DataFrame]:
     if not columns:
         return
-    plan = rows.decayed(rows.prepare(rows.source.read()))
+    plan = rows.prepare(rows.source.read())
     plan = plan.with_columns(ticket(pl.col(ROW)).alias(TICKET)).select(columns)
     yield plan.clear().collect()
     with plain_errors():

@@ -15,6 +15,8 @@ lazy from polars_catenc.engine.solving import solve
 
 MOST_REFITS = 100
 _MOST_CACHED = 64
+FORGOTTEN = 2.0**-400
+"""A smaller weight counts as none, since its square would soon underflow."""
 
 
 class Part(NamedTuple):
@@ -41,7 +43,8 @@ class Formulas:
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self.parts, self.outcomes = parts, list(dict.fromkeys(part.outcome for part in parts))
-        self.sums = [name for outcome in self.outcomes for name in outcome.statistics]
+        self.degrees = {n: d for outcome in self.outcomes for n, d in outcome.degrees.items()}
+        self.sums = list(self.degrees)
         self.origins = [outcome.name("origin") for outcome in self.outcomes if outcome.shifted]
         self.aggregates = {
             outcome.name(need.name): (need.of(pl.col(outcome.name("label"))), outcome)
@@ -71,15 +74,15 @@ class Formulas:
         for part in (part for part in self.parts if only in (None, part.outcome)):
             _, formula, outcome = part
             level = outcome.moments(lambda name: pl.col(side(name)))
-            counts = level.weight > 0
+            counts = pl.lit(True)
             if formula.min_count is not None:
                 rare = level.rows < part.least_rows
-                counts &= ~rare
+                counts = ~rare
                 for name in outcome.statistics:
                     term = pl.when(rare).then(side(name)).otherwise(0.0)
-                    terms[_pool(part, name)] = Summary(term, int(name != outcome.name("rows")))
+                    terms[_pool(part, name)] = Summary(term, outcome.degrees[name])
             for name, (term, degree) in formula.summaries(level).items():
-                term = pl.when(counts).then(term).otherwise(0.0)
+                term = pl.when(_has_rows(level, term) & counts).then(term).otherwise(0.0)
                 terms[part.name(f"summary {name}")] = Summary(term, degree)
         return terms
 
@@ -100,7 +103,7 @@ class Formulas:
             }
             summary[name] = pl.col(part.name(f"summary {name}"))
             if formula.min_count is not None:
-                summary[name] += pl.when(pool.weight > 0).then(term).otherwise(0.0)
+                summary[name] += pl.when(_has_rows(pool, term)).then(term).otherwise(0.0)
         learned = formula.learn(everything, summary)
         kept = {n: self._keep(part.name(f"learned {n}"), value) for n, value in learned.items()}
         own = outcome.moments(lambda name: pl.col(seen(name)))
@@ -109,7 +112,9 @@ class Formulas:
             prior = {}
             for label, value in formula.prior(everything.of(index), learned).items():
                 if formula.supervised:
-                    value = pl.when((everything.rows > 0) & (everything.weight > 0)).then(value)
+                    value = pl.when((everything.rows > 0) & (everything.weight > FORGOTTEN)).then(
+                        value
+                    )
                 prior[label] = self._keep(part.name(f"prior {index} {label}"), value)
             values = dict(formula.encode(level, prior, kept))
             if isinstance(formula, Shrinkage) and formula.parents:
@@ -118,7 +123,7 @@ class Formulas:
                 prior |= {OWN: pl.lit(0.0), SHARE: pl.lit(1.0)}
             for label, value in values.items():
                 name = Output(outcome, index, label).name
-                outputs[name] = pl.when(own.weight > 0).then(value).otherwise(prior[label])
+                outputs[name] = pl.when(own.weight > FORGOTTEN).then(value).otherwise(prior[label])
                 if formula.missing == "prior":
                     outputs[f"prior {name}"] = prior[label]
         self.outputs |= {of_encoder(number, name): value for name, value in outputs.items()}
@@ -142,6 +147,11 @@ class Formulas:
                 return pl.when(rare).then(_pool(part, name)).otherwise(seen(name))
 
             yield outcome.moments(read).of(index)
+
+
+def _has_rows(level: Moments, term: pl.Expr) -> pl.Expr:
+    """A level whose weight has decayed to nothing is still a level, but has no mean."""
+    return level.weight > 0 if term.meta.root_names() else level.rows > 0
 
 
 def _pool(part: Part, statistic: str) -> str:

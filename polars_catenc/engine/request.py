@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from polars_catenc.encoders.base import Encoder, LevelCoding
+from polars_catenc.encoders.base import Encoder, Formula, LevelCoding
 from polars_catenc.keys import Key
 from polars_catenc.schemes import Folds, Partition, Scheme, Timeline
 from polars_catenc.sources import Source
@@ -130,7 +130,12 @@ class Request:
     @cached_property
     def schemes(self) -> dict[int, Scheme]:
         """What each encoder's rows see. New rows see all, unless they come at a time."""
-        schemes = {n: encoder.scheme(self.folds) for n, encoder in self.encoders.items()}
+        schemes = {}
+        for number, feature in {f.number: f for f in self.features}.items():
+            scheme = feature.encoder.scheme(self.folds).variants[feature.variant]
+            if isinstance(scheme, Timeline) and not feature.encoder.supervised:
+                scheme = scheme.unlabelled
+            schemes[number] = scheme
         return {
             n: Scheme() if self.serving and not (isinstance(s, Timeline) and s.in_time) else s
             for n, s in schemes.items()
@@ -151,6 +156,12 @@ class Request:
         return any(isinstance(s, Timeline) and s.in_time for s in self.schemes.values())
 
     @property
+    def timeline(self) -> Timeline:
+        """If it is `in_time`."""
+        assert isinstance(self.folds, Timeline)
+        return self.folds
+
+    @property
     def read_columns(self) -> set[str]:
         labels = (outcome.column for outcome in self.targets)
         others = [*labels, self.weight, *(self.folds.columns if self.folds else ())]
@@ -165,7 +176,10 @@ class Request:
         return Outcome(None, self.weight is not None or self.decays)
 
     def outcomes(self, encoder: Encoder) -> tuple[Outcome, ...]:
-        return self.targets if encoder.supervised else (self.tally,)
+        if encoder.supervised:
+            return self.targets
+        needs = encoder.needs if isinstance(encoder, Formula) else ()
+        return (replace(self.tally, needs=needs) if needs else self.tally,)
 
     def sums(self, number: int) -> list[str]:
         """The names of an encoder's statistics that add up."""

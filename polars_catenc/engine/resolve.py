@@ -50,17 +50,19 @@ def resolve(
     if scheme and (timeline or (formulas and not serving)):
         require_columns(scheme.columns, schema, "fold, group or time column")
         scheme = scheme.prepare(rows)
-    decays = timeline is not None and timeline.decay(timeline.clock(rows, 0)) is not None
+    decays = timeline is not None and timeline.decays
 
     reserved = {*labels, *weights, *(scheme.columns if scheme else ())}
-    selected = [_selected(encoder, schema, reserved) for encoder in listed]
-    listed = [
-        e.for_columns(keys, schema, reserved) for e, keys in zip(listed, selected, strict=True)
+    varied = [
+        (encoder.for_columns(keys, schema, reserved), keys, variant)
+        for encoder in listed
+        for keys in [_selected(encoder, schema, reserved)]
+        for variant in encoder.scheme(scheme).variants
     ]
     features = tuple(
-        _feature(number, encoder, columns, schema, labels)
-        for number, encoder in enumerate(listed)
-        for columns in selected[number]
+        replace(_feature(number, encoder, columns, schema, labels), variant=variant)
+        for number, (encoder, keys, variant) in enumerate(varied)
+        for columns in keys
     )
     if any(feature.reads_levels for feature in features):
         source.settle()

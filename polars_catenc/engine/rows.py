@@ -10,12 +10,13 @@ from polars_catenc.engine.columns import WEIGHT
 from polars_catenc.engine.request import Request
 from polars_catenc.schemes import Partition, Rows, Timeline
 from polars_catenc.sources import Source, collect
+from polars_catenc.statistics.base import AGE
 from polars_catenc.statistics.outcome import ORIGIN_ROWS, row_weight
 
 type Constants = Mapping[str, Any]
-"""What is known of whole columns: origins, the edges of bins, and the latest time."""
+"""What is known of whole columns: origins and the edges of bins."""
 
-_GROUP, _LATEST, _CHECKED = "group", "latest time", "has positive"
+_GROUP, _CHECKED = "group", "has positive"
 
 
 def with_constants(frame: pl.LazyFrame, constants: Constants | pl.LazyFrame) -> pl.LazyFrame:
@@ -25,6 +26,21 @@ def with_constants(frame: pl.LazyFrame, constants: Constants | pl.LazyFrame) -> 
         return frame.join(constants, how="cross", maintain_order="left", build_side="force_right")
     literals = {n: pl.lit(v, pl.Float64 if v is None else None) for n, v in constants.items()}
     return frame.with_columns(**literals) if literals else frame
+
+
+def later(scheme: Timeline, name: str, degree: int, value: pl.Expr, elapsed: pl.Expr) -> pl.Expr:
+    """What the `value` of a statistic becomes as time passes."""
+    if name == AGE:
+        return value + scheme.age(elapsed)
+    return value * scheme.decay(elapsed * degree) if degree and scheme.decays else value
+
+
+def aged(request: Request, number: int, elapsed: pl.Expr) -> list[pl.Expr]:
+    """All of an encoder's sums, `later`."""
+    if not isinstance(scheme := request.schemes[number], Timeline):
+        return []
+    degrees = (x for o in request.outcomes(request.encoders[number]) for x in o.degrees.items())
+    return [later(scheme, name, degree, pl.col(name), elapsed) for name, degree in degrees]
 
 
 class TrainingRows:
@@ -105,17 +121,6 @@ class TrainingRows:
         }
         return {name: x for o in outcomes for name, x in o.inputs(pl.col(WEIGHT)).items()}
 
-    def decayed(self, rows: pl.LazyFrame, age: pl.Expr | None = None) -> pl.LazyFrame:
-        """With the weights that the rows have at this `age`, by default at the latest time."""
-        request, scheme = self.request, self.request.folds
-        if not (request.decays and isinstance(scheme, Timeline)):
-            return rows
-        share = scheme.decay(
-            pl.col(_LATEST) - scheme.clock(self.columns, 0) if age is None else age
-        )
-        counts = {outcome.name("rows") for outcome in (*request.targets, request.tally)}
-        return rows.with_columns(pl.col(n) * share for n in self.inputs if n not in counts)
-
     @cached_property
     def _definitions(self) -> dict[str, pl.Expr]:
         source, request = self.source, self.request
@@ -125,8 +130,6 @@ class TrainingRows:
                 constants[outcome.name("origin")] = outcome.origin(source).fill_null(0.0)
             if (check := outcome.check_positive(source)) is not None:
                 constants[outcome.name(_CHECKED)] = check
-        if request.decays and isinstance(request.folds, Timeline):
-            constants[_LATEST] = request.folds.clock(self.columns, 0).max()
         return constants
 
     @cached_property
@@ -159,6 +162,10 @@ class TrainingRows:
         self.rereads = True
         found = collect(self._queries, self.source.size)
         return {name: value for row in found for name, value in row.row(0, named=True).items()}
+
+    def continued(self, constants: Constants) -> Constants:
+        """The constants for more rows of a fit, which need not hold the positive label again."""
+        return {**constants, **{o.name(_CHECKED): True for o in self.request.targets}}
 
     def find_groups(self) -> pl.LazyFrame:
         """The distinct values of the scheme's `unit`."""

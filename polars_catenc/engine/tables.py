@@ -12,13 +12,15 @@ from polars_catenc.encoders.base import Formula, LevelCoding
 from polars_catenc.engine.apply import LevelNames
 from polars_catenc.engine.codes import CODE, level_names, with_codes
 from polars_catenc.engine.columns import CELL, FOLD, SHOWN, SLOT, of_encoder, overall
+from polars_catenc.engine.history import History
 from polars_catenc.engine.layout import output_names
 from polars_catenc.engine.learn import Formulas, formulas_of
+from polars_catenc.engine.outlook import Outlook
 from polars_catenc.engine.request import Feature, Place, Request
 from polars_catenc.engine.rows import Constants, with_constants
 from polars_catenc.engine.view import cell_values
 from polars_catenc.hashing import u64
-from polars_catenc.schemes import Scheme
+from polars_catenc.schemes import Scheme, Timeline
 from polars_catenc.sources import AnyFrame, collect
 from polars_catenc.statistics import Outcome
 
@@ -46,11 +48,19 @@ class State:
     """For each level, its statistics and its values (for a coding, its code)."""
     unseen: Mapping[Place, Mapping[str, Any]]
     """The values of a level that is not in the table."""
+    history: History | None = None
+    """For rows in time, what gives later rows their values. The tables are its latest state."""
+
+    @classmethod
+    def after(cls, history: History, constants: Constants) -> State:
+        found = {place: history.levels(place) for place in history.tables}
+        state = cls.of(history.request, constants, found)
+        return replace(state, history=replace(history, request=state.request))
 
     @classmethod
     def of(cls, request: Request, constants: Constants, found: Mapping[Place, AnyFrame]) -> State:
         """From the statistics of each level."""
-        request = replace(request, folds=None, serving=True)
+        request = replace(request, folds=request.folds if request.in_time else None, serving=True)
         # An aggregation gives its rows in any order, and a sum of floats depends on it.
         plans = {place: table.lazy().sort(place[1].cell()) for place, table in found.items()}
         unseen: dict[Place, Mapping[str, Any]] = {}
@@ -103,9 +113,16 @@ class State:
             for (number, key), table in self.tables.items()
         }
 
+    @cached_property
+    def outlooks(self) -> dict[Place, Outlook]:
+        """For the encoders whose values move with time."""
+        history, schemes = self.history, self.request.schemes
+        timed = (place for place in self.tables if isinstance(schemes[place[0]], Timeline))
+        return {x: Outlook.of(history, self.constants, x) for x in timed} if history else {}
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Without the caches, whose fingerprints hold only for this version of Polars.
-        return State, (self.request, self.constants, self.tables, self.unseen)
+        return State, (self.request, self.constants, self.tables, self.unseen, self.history)
 
 
 def _values(

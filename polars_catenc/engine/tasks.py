@@ -44,6 +44,10 @@ class Task:
         key = self.keys[0]
         return {SHOWN: key.shown(key.parts(source))} if self.formulas.needs_levels else {}
 
+    @property
+    def outputs(self) -> list[str]:
+        return [name for own in self.names for name in own.values()]
+
     def batches(self, source: Source) -> list[Task]:
         if self.formulas.needs_levels:
             return [replace(self, keys=[key]) for key in self.keys]

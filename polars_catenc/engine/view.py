@@ -10,13 +10,13 @@ from functools import lru_cache
 import polars as pl
 
 from polars_catenc.encoders.base import Named
-from polars_catenc.engine.columns import FOLD, LEVEL, SLOT, aliased, overall, seen, total
+from polars_catenc.engine.columns import CLOCK, FOLD, LEVEL, SLOT, aliased, overall, seen, total
 from polars_catenc.engine.learn import Formulas, learn, with_solutions
 from polars_catenc.errors import checked
 from polars_catenc.hashing import GOLDEN, u64
 from polars_catenc.schemes import Partition, Scheme, Timeline
 from polars_catenc.schemes.base import LEAVE_ONE_OUT
-from polars_catenc.statistics.base import add
+from polars_catenc.statistics.base import AGE, add
 
 
 def cell_values(
@@ -100,28 +100,42 @@ def _others(name: str) -> pl.Expr:
 
 
 def timeline_values(
-    line: pl.LazyFrame, scheme: Timeline, formulas: Formulas, keys: Mapping[str, dict[str, str]]
+    line: pl.LazyFrame,
+    scheme: Timeline,
+    formulas: Formulas,
+    keys: Mapping[str, dict[str, str]],
+    *,
+    partial: bool = False,
 ) -> pl.LazyFrame:
     """`line`, which is in the scheme's order, with the outputs.
 
-    `keys` has, for each column of levels, the names to give to its outputs.
+    `keys` has, for each column of levels, the names to give to its outputs. If the line is
+    `partial`, a row teaches only the keys for which it has a level.
     """
-    counts = {outcome.name("rows") for outcome in formulas.outcomes}
-    degrees = {name: int(name not in counts) for name in formulas.sums}
+
+    def own(name: str, level: str) -> pl.Expr:
+        taught = pl.when(pl.col(level).is_not_null()).then(name).otherwise(0.0)
+        return taught if partial else pl.col(name)
+
+    def sees(name: str) -> pl.Expr:
+        if name != AGE:
+            return scheme.level_sees(pl.col(total(name)), formulas.degrees[name])
+        last = pl.when(pl.col(total("rows")) > 0)
+        elapsed = pl.col(CLOCK) - last.then(CLOCK).forward_fill()
+        return scheme.age(elapsed) + last.then(AGE).forward_fill()
+
     line = line.with_columns(
-        scheme.overall_sees(pl.col(name), degree).alias(overall(name))
-        for name, degree in degrees.items()
+        scheme.overall_sees(own(name, next(iter(keys))), degree).alias(overall(name))
+        for name, degree in formulas.degrees.items()
     )
     before = formulas.summaries(seen)
     after = formulas.summaries(total)
     for level, names in keys.items():
         line = (
-            line.with_columns(
-                scheme.level_sees(pl.col(name), degrees[name]).over(level).alias(seen(name))
-                for name in formulas.by_level
-            )
+            line.with_columns(own(name, level).alias(total(name)) for name in formulas.by_level)
+            .with_columns(sees(s).over(level).alias(seen(s)) for s in formulas.by_level)
             # A sum over the levels moves by what each row changes in its own level.
-            .with_columns((pl.col(seen(s)) + pl.col(s)).alias(total(s)) for s in formulas.by_level)
+            .with_columns(pl.col(total(name)) + pl.col(seen(name)) for name in formulas.by_level)
             .with_columns(**{name: after[name].term - before[name].term for name in before})
             .with_columns(scheme.overall_sees(pl.col(name), before[name].degree) for name in before)
         )

@@ -9,9 +9,8 @@ import polars as pl
 from polars_catenc import storage
 from polars_catenc.engine import State, arrange, transform
 from polars_catenc.fitted import inverse, merging, readable, saving, sql
-from polars_catenc.fitted.export import is_tabular
-from polars_catenc.fitted.row import RowEncoder, as_column
-from polars_catenc.sources import Frame, Source
+from polars_catenc.fitted.row import row_encoder
+from polars_catenc.sources import AnyFrame, Frame, Source
 
 _KIND = "encoder"
 
@@ -39,7 +38,8 @@ class FittedEncoder:
         """Encode new rows, lazily for a LazyFrame.
 
         Do not train a model on `transform(train)`: each row's value then holds its own label.
-        `fit_encode` gives the rows to train on.
+        `fit_encode` gives the rows to train on. After `PointInTime`, a row that has the time column
+        gets the values as of its own time, unless that is before the last training row.
         """
         source = Source(frame)
         return source.like(frame, transform(self.state, source))
@@ -83,6 +83,19 @@ class FittedEncoder:
         if not isinstance(other, FittedEncoder):
             raise TypeError(f"Only a FittedEncoder can be merged, not {type(other).__name__}.")
         return FittedEncoder(merging.merge(self.state, other.state))
+
+    def update(self, rows: AnyFrame, *, labels_only: bool = False) -> FittedEncoder:
+        """The encoder that one fit on the earlier rows and these would give. This one is unchanged.
+
+        Bins keep their edges, and `Auto` its choices.
+
+        Parameters
+        ----------
+        labels_only
+            For rows that were added before their labels arrived: encoders that read no label have
+            counted them already, and skip them.
+        """
+        return FittedEncoder(merging.update(self.state, Source(rows), labels_only=labels_only))
 
     def to_sql(
         self,
@@ -131,21 +144,7 @@ class FittedEncoder:
 
     @cached_property
     def _row_encoder(self) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
-        request = self.state.request
-        nested = any(dtype.is_nested() for dtype in request.types.values())
-        if all(map(is_tabular, request.features)) and not nested:
-            return RowEncoder(self.state)
-
-        def through_a_frame(row: Mapping[str, Any]) -> dict[str, Any]:
-            used = (name for name in row if name in request.types)
-            frame = pl.DataFrame(
-                as_column(name, row[name], request.types[name], request.narrow.get(name))
-                for name in used
-            )
-            encoded = {**row, **self.transform(frame).row(0, named=True)}
-            return {name: encoded[name] for name in self.output_columns(list(row))}
-
-        return through_a_frame
+        return row_encoder(self.state)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FittedEncoder, (self.state,)

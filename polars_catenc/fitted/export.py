@@ -11,8 +11,9 @@ import polars as pl
 from polars_catenc import engine
 from polars_catenc.encoders.base import Formula
 from polars_catenc.engine import Feature, State
+from polars_catenc.fitted.program import Program
 from polars_catenc.keys import NARROW_FLOATS, Key, canonical
-from polars_catenc.sources import Source
+from polars_catenc.sources import Source, collect
 
 type Values = tuple[Any, ...]
 
@@ -88,19 +89,42 @@ def _export(state: State, feature: Feature, key: Key) -> Export:
 
 
 def _finish(state: State, feature: Feature, looked_up: pl.DataFrame, unseen: Any) -> pl.DataFrame:
+    rows = looked_up.lazy().rename(
+        lambda n: engine.on_rows(engine.of_encoder(feature.number, n), feature.key)
+    )
+    return collect([rows.select(**_final_values(state, feature, unseen))], 0)[0]
+
+
+def _final_values(state: State, feature: Feature, unseen: Any) -> dict[str, pl.Expr]:
     key, request = feature.key, state.request
     plain = replace(feature, encoder=replace(feature.encoder, unseen=unseen, missing="level"))
-    rows = looked_up.lazy().rename(
-        lambda n: engine.on_rows(engine.of_encoder(feature.number, n), key)
-    )
     source = Source(pl.DataFrame(schema=dict(zip(key.columns, key.dtypes, strict=True))))
     values = engine.expected_values(source, request, plain, len(state.levels.get(feature, ())))
-    values = engine.finished(source, request, plain, values)
-    return source.collect(rows.select(value.alias(str(i)) for i, value in enumerate(values)))
+    return {str(i): x for i, x in enumerate(engine.finished(source, request, plain, values))}
 
 
 def _tier(state: State, feature: Feature, key: Key, looked_up: pl.DataFrame) -> pl.DataFrame:
+    return looked_up.select(_tier_names(state, feature, key))
+
+
+def _tier_names(state: State, feature: Feature, key: Key) -> list[str]:
     assert isinstance(feature.encoder, Formula)
     labels = [""] if key == feature.keys[-1] else [engine.OWN, engine.SHARE]
     outputs = engine.formula_outputs(state.request, feature.encoder)
-    return looked_up.select(o._replace(label=label).name for label in labels for o in outputs)
+    return [o._replace(label=label).name for label in labels for o in outputs]
+
+
+def program(state: State, feature: Feature, key: Key, unseen: Any = "prior") -> Program:
+    """What takes the place of `Export.values` for a row with a time.
+
+    Its inputs are the outlook's `sums` for the level, its `overall` row, and the time elapsed.
+    """
+    outlook = state.outlooks[feature.number, key]
+    if feature.ancestors:
+        names = (engine.of_encoder(feature.number, n) for n in _tier_names(state, feature, key))
+        stages = [{name: pl.col(name) for name in names}]
+    else:
+        renamed = {engine.on_rows(name, key): pl.col(name) for name in outlook.program[-1]}
+        stages = [renamed, _final_values(state, feature, unseen)]
+    inputs = [*outlook.sums, *outlook.overall.columns, engine.ELAPSED]
+    return Program(inputs, [*outlook.program, *stages])

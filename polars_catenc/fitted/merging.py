@@ -1,57 +1,130 @@
-"""Adds the statistics of two fits."""
+"""Adds the statistics of two fits, or of a fit and more rows."""
 
 from dataclasses import replace
 
 import polars as pl
 
-from polars_catenc.engine import Constants, Request, State, merge_tables
-from polars_catenc.errors import CatencError, plain_errors
-from polars_catenc.keys import Key, common_type, convert_all, family, mismatch
-from polars_catenc.statistics import Outcome
+from polars_catenc import engine
+from polars_catenc.encoders.base import Formula
+from polars_catenc.engine import ARRIVAL, Constants, History, Request, State, merge_tables
+from polars_catenc.errors import CatencError, plain_errors, require_columns
+from polars_catenc.keys import TEXT, Key, common_type, convert_all, family, mismatch
+from polars_catenc.sources import Source
+from polars_catenc.statistics import Outcome, describe_target
 
 
 def merge(first: State, second: State) -> State:
     for state in (first, second):
         _require_additive(state)
+        for column in (column for key in state.request.slots for column in key.binned):
+            raise _refusal(f"the bins of {column!r}", "with max_unique they depend on the rows")
     _require_alike(first.request, second.request)
+    return _add(first, second)
+
+
+def update(state: State, source: Source, *, labels_only: bool) -> State:
+    _require_additive(state)
+    request, schema = state.request, source.settle().schema
+    require_columns([str(outcome.column) for outcome in request.targets], schema, "target")
+    require_columns(request.read_columns, schema, "column")
+    for key in request.slots:
+        key.check(source)
+    blank = {c: pl.lit(None, t) for c, t in request.types.items() if source.is_all_null(c)}
+    source = Source(source.original.with_columns(**blank)) if blank else source
+    keys = {key: _as_given(key, source) for key in request.slots}
+    targets = tuple(_with_new_classes(outcome, source) for outcome in request.targets)
+    request = replace(_with_keys(request, keys), targets=targets)
+    constants = dict(state.constants)
+    for outcome in (o for o in targets if o.shifted and not state.labelled_rows(o)):
+        origin = outcome.name("origin")
+        constants[origin] = engine.find_constants(source, request)[origin]
+    added = engine.fit(source, request, constants)
+    return _add(state, added, labels_only=labels_only)
+
+
+def _as_given(key: Key, source: Source) -> Key:
+    """With the types that the new rows have, so that none of their levels is rounded."""
+    given = Key.of(key.columns, source.schema, None).dtypes
+    return replace(
+        key,
+        dtypes=tuple(
+            old if column in key.binned else new
+            for column, old, new in zip(key.columns, key.dtypes, given, strict=True)
+        ),
+    )
+
+
+def _with_new_classes(outcome: Outcome, source: Source) -> Outcome:
+    """Also checks that the target is of the kind that it was."""
+    name = str(outcome.column)
+    if source.is_all_null(name):
+        return outcome
+    if outcome.kind == "numeric" and source.schema[name] in TEXT:
+        raise mismatch(name, pl.Float64(), source.schema[name])
+    describe_target(source, name, outcome.positive, outcome.classes or None)
+    if not outcome.classes or source.schema[name] not in TEXT:
+        return outcome
+    found = describe_target(source, name)
+    return outcome if {*found.classes} <= {*outcome.classes} else _common_outcome(outcome, found)
+
+
+def _with_keys(request: Request, keys: dict[Key, Key]) -> Request:
+    features = (
+        replace(f, key=keys[f.key], ancestors=tuple(keys[key] for key in f.ancestors))
+        for f in request.features
+    )
+    return replace(request, features=tuple(features))
+
+
+def _add(first: State, second: State, *, labels_only: bool = False) -> State:
     features = zip(first.request.features, second.request.features, strict=True)
     pairs = {a: b for x, y in features for a, b in zip(x.keys, y.keys, strict=True)}
     keys = {a: _common_key(a, b) for a, b in pairs.items()}
-    request = replace(
-        first.request,
-        features=tuple(
-            replace(f, key=keys[f.key], ancestors=tuple(keys[key] for key in f.ancestors))
-            for f in first.request.features
-        ),
-        targets=tuple(map(_common_outcome, first.request.targets, second.request.targets)),
-    )
-    constants, statistics = dict(first.constants), {}
+    targets = tuple(map(_common_outcome, first.request.targets, second.request.targets))
+    request = replace(_with_keys(first.request, keys), targets=targets)
+    constants = dict(first.constants)
     for outcome in first.request.targets:
         # A fit without labels has no idea where they lie.
         if outcome.shifted and not first.labelled_rows(outcome):
             constants[outcome.name("origin")] = second.constants[outcome.name("origin")]
-    for number, key in first.tables:
-        parts = [
-            _retyped(_restated(state, number, own, constants), own, keys[key])
-            for state, own in ((first, key), (second, pairs[key]))
-        ]
-        statistics[number, keys[key]] = merge_tables(parts, key)[key.fields + request.sums(number)]
-    return State.of(request, constants, statistics)
+    in_time = first.request.folds == second.request.folds is not None
+
+    def statistics(state: State) -> dict[tuple[int, Key], pl.DataFrame]:
+        tables, found = state.history.tables if state.history and in_time else state.tables, {}
+        for number, key in first.tables:
+            own = key if state is first else pairs[key]
+            table = tables[number, own][
+                own.fields + [ARRIVAL] * in_time + state.request.sums(number)
+            ]
+            if labels_only and state is second and not request.encoders[number].supervised:
+                table = table.clear()
+            table = _retyped(_restated(table, state, number, constants), own, keys[key])
+            names = request.sums(number)
+            table = table.with_columns(pl.lit(0.0).alias(n) for n in names if n not in table)
+            found[number, keys[key]] = table[key.fields + [ARRIVAL] * in_time + names]
+        return found
+
+    ours, theirs = statistics(first), statistics(second)
+    if in_time and first.history and second.history:
+        history = History(request, first.history.latest, ours)
+        return State.after(
+            history.merge(History(request, second.history.latest, theirs)), constants
+        )
+    merged = {place: merge_tables([ours[place], theirs[place]], place[1]) for place in ours}
+    return State.of(replace(request, folds=None), constants, merged)
+
+
+def _refusal(subject: str, reason: str) -> CatencError:
+    return CatencError(f"Cannot merge or update {subject}: {reason}. Fit once on all the rows.")
 
 
 def _require_additive(state: State) -> None:
-    def refuse(subject: str, reason: str) -> CatencError:
-        return CatencError(f"Cannot merge {subject}: {reason}. Fit once on all the rows.")
-
-    if state.request.decays:
-        raise refuse("fits with a half_life", "each has decayed to its own last time")
-    for feature in state.request.features:
-        if not feature.encoder.adds_up:
-            raise refuse(
-                f"{feature.encoder.name} on {feature.key.name!r}", "its statistics do not add up"
-            )
-        for column in (column for key in feature.keys for column in key.binned):
-            raise refuse(f"the bins of {column!r}", "with max_unique they depend on the rows")
+    formulas = (isinstance(encoder, Formula) for encoder in state.request.encoders.values())
+    if state.request.decays and not state.history and any(formulas):
+        raise _refusal("a fit with a half_life from format 1", "it does not hold its times")
+    for feature in (f for f in state.request.features if not f.encoder.adds_up):
+        subject = f"{feature.encoder.name} on {feature.key.name!r}"
+        raise _refusal(subject, "its statistics do not add up")
 
 
 def _require_alike(first: Request, second: Request) -> None:
@@ -62,6 +135,9 @@ def _require_alike(first: Request, second: Request) -> None:
             ],
             "targets": [(o.column, o.positive, bool(o.classes)) for o in request.targets],
             "weights": request.weight,
+            "times": request.folds
+            if request.decays or all(r.folds for r in (first, second))
+            else None,
         }
 
     for (name, ours), theirs in zip(
@@ -95,9 +171,8 @@ def _common_outcome(first: Outcome, second: Outcome) -> Outcome:
     return replace(first, classes=tuple(sorted({*first.classes, *second.classes})))
 
 
-def _restated(state: State, number: int, key: Key, reference: Constants) -> pl.DataFrame:
+def _restated(table: pl.DataFrame, state: State, number: int, reference: Constants) -> pl.DataFrame:
     """A table's statistics about the origins of `reference`, with a sum for every class."""
-    table = state.tables[number, key][key.fields + state.request.sums(number)]
     for outcome in state.request.targets if state.request.encoders[number].supervised else ():
         weight, total = (
             pl.col(outcome.name("weight")),

@@ -1,43 +1,101 @@
 """Encodes one row with dictionaries, in time that does not depend on the number of levels."""
 
+import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
-from datetime import UTC, date, datetime, time, timedelta
+from dataclasses import replace
 from decimal import Decimal
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
 import polars as pl
 
 from polars_catenc.engine import (
+    STEP,
     Feature,
     State,
     arrange,
     output_type,
     policy_message,
+    seen,
     towards_parents,
+    transform,
 )
-from polars_catenc.errors import DataError, require_columns
-from polars_catenc.fitted.export import Export, Values, export, with_widened_floats
+from polars_catenc.errors import DataError, SchemaError, require_columns
+from polars_catenc.fitted.export import (
+    Export,
+    Values,
+    export,
+    is_tabular,
+    program,
+    with_widened_floats,
+)
+from polars_catenc.fitted.program import Untranslatable
+from polars_catenc.fitted.scalars import as_column, as_held, as_instant, as_number, plain
 from polars_catenc.keys import family, mismatch
+from polars_catenc.sources import Source
 
 Row = Mapping[str, Any]
+type Reader = Callable[..., Values]
 _MOST_LAYOUTS = 64
-_EPOCH = datetime(1970, 1, 1)
-_NANOSECONDS = {"days": 86_400 * 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+
+
+def row_encoder(state: State) -> Callable[[Row], dict[str, Any]]:
+    nested = any(dtype.is_nested() for dtype in state.request.types.values())
+    if all(map(is_tabular, state.request.features)) and not nested:
+        return RowEncoder(state)
+    return partial(_through_a_frame, state)
 
 
 class RowEncoder:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._features = [_feature_reader(state, feature) for feature in state.request.features]
+        self._time = state.request.timeline.columns[0] if state.history else None
         self._layouts: dict[tuple[str, ...], dict[str, int]] = {}
 
     def __call__(self, row: Row) -> dict[str, Any]:
         layout = self._layouts.get(tuple(row)) or self._lay_out(row)
         values = list(row.values())
-        for read in self._features:
-            values += read(row)
+        if self._time is None or (when := self._when(row.get(self._time))) is None:
+            for read in self._latest:
+                values += read(row)
+        elif self._in_time:
+            for read in self._in_time:
+                values += read(row, *when)
+        else:
+            return _through_a_frame(self._state, row)
         return {name: values[place] for name, place in layout.items()}
+
+    @cached_property
+    def _latest(self) -> list[Reader]:
+        return [_reader(self._state, feature, _Tier) for feature in self._state.request.features]
+
+    @cached_property
+    def _in_time(self) -> list[Reader] | None:
+        state = self._state
+        try:
+            return [
+                _reader(state, f, _TierInTime if (f.number, f.key) in state.outlooks else _Tier)
+                for f in state.request.features
+            ]
+        except Untranslatable:
+            return None
+
+    def _when(self, value: Any) -> tuple[float, float] | None:
+        """A time's clock and its distance from the last training row, unless it is earlier."""
+        history, trained = self._state.history, getattr(self._state.request.folds, "kind", None)
+        if (value := plain(value)) is None or history is None or history.latest is None:
+            return None
+        if isinstance(value, int | float | Decimal):
+            kind, moment = "number", value if isinstance(value, int) else float(value)
+        else:
+            kind, moment = as_instant(value) or (type(value).__name__, 0)  # type: ignore[assignment]
+        if kind != trained:
+            raise SchemaError(
+                f"The time {self._time!r} is {value!r}, but was a {trained} in training."
+            )
+        return (moment, moment - history.latest) if history.latest <= moment < math.inf else None
 
     def _lay_out(self, row: Row) -> dict[str, int]:
         """Where each output is among the row's values followed by all the features' values."""
@@ -53,14 +111,14 @@ class RowEncoder:
         return layout
 
 
-def _feature_reader(state: State, feature: Feature) -> Callable[[Row], Values]:
-    tiers = [_Tier(state, feature, with_widened_floats(found)) for found in export(state, feature)]
+def _reader(state: State, feature: Feature, kind: type[_Tier]) -> Reader:
+    tiers = [kind(state, feature, found) for found in export(state, feature)]
     if not feature.ancestors:
         return tiers[0].read
     width, dtype = len(state.names[feature]), output_type(state.request, feature)
 
-    def read(row: Row) -> Values:
-        coarsest, *finer = reversed([tier.read(row) for tier in tiers])
+    def read(row: Row, *when: float) -> Values:
+        coarsest, *finer = reversed([tier.read(row, *when) for tier in tiers])
         if None in coarsest or None in finer[-1]:
             return (None,) * width
         values = [
@@ -74,6 +132,7 @@ def _feature_reader(state: State, feature: Feature) -> Callable[[Row], Values]:
 
 class _Tier:
     def __init__(self, state: State, feature: Feature, found: Export) -> None:
+        found = with_widened_floats(found)
         self._feature, self._found, self._key = feature, found, found.key
         self._columns = found.key.columns
         self._bins = {
@@ -81,25 +140,35 @@ class _Tier:
             for column in found.key.binned
         }
         values = found.values.rows() if found.values.width else [()] * found.levels.height
-        levels = found.levels.select(map(_as_held, found.key.fields, found.key.dtypes))
+        levels = found.levels.select(map(as_held, found.key.fields, found.key.dtypes))
         self._table = dict(zip(levels.iter_rows(), values, strict=True))
         # Plain text and numbers need no conversion before the first try.
         simple = not (self._bins or found.key.dtypes[0].is_temporal())
         self._direct = simple and len(self._columns) == 1
 
-    def read(self, row: Row) -> Values:
+    def read(self, row: Row, moment: float = 0, elapsed: float = 0) -> Values:
         if self._direct and type(value := row[self._columns[0]]) in (str, int, float):  # noqa: SIM102
             if (values := self._table.get((value,))) is not None:
                 return values
-        level = tuple(map(self._part, self._columns, self._key.dtypes, map(row.get, self._columns)))
-        encoder, leaf = self._feature.encoder, self._key == self._feature.key
-        if None in level and self._found.missing is not None:
-            if leaf and encoder.missing == "error":
-                raise DataError(policy_message(self._key, "missing"))
-            return self._found.missing
-        if level not in self._table and leaf and encoder.unseen == "error":
-            raise DataError(f"{policy_message(self._key, 'unseen')} Found: {level[0]}")
+        if self._is_missing(level := self._level(row)):
+            return self._found.missing or ()
+        if level not in self._table:
+            self._allow_unseen(level)
         return self._table.get(level, self._found.unseen)
+
+    def _level(self, row: Row) -> Values:
+        return tuple(map(self._part, self._columns, self._key.dtypes, map(row.get, self._columns)))
+
+    def _is_missing(self, level: Values) -> bool:
+        """Whether the policy for missing values gives its values."""
+        missing = None in level and self._found.missing is not None
+        if missing and self._key == self._feature.key and self._feature.encoder.missing == "error":
+            raise DataError(policy_message(self._key, "missing"))
+        return missing
+
+    def _allow_unseen(self, level: Values) -> None:
+        if self._key == self._feature.key and self._feature.encoder.unseen == "error":
+            raise DataError(f"{policy_message(self._key, 'unseen')} Found: {level[0]}")
 
     def _part(self, column: str, dtype: pl.DataType, value: Any) -> Any:
         """The value in the form that the table holds."""
@@ -109,8 +178,8 @@ class _Tier:
         if value is None or dtype == pl.Null:
             return value
         if dtype.is_numeric() and isinstance(value, Real | Decimal) and not isinstance(value, bool):
-            return self._bin(column, _number(value, dtype, column in self._bins))
-        if dtype.is_temporal() and (instant := _instant(value)) and instant[0] == family(dtype):
+            return self._bin(column, as_number(value, dtype, column in self._bins))
+        if dtype.is_temporal() and (instant := as_instant(value)) and instant[0] == family(dtype):
             return instant[1]
         if dtype.is_numeric() or dtype.is_temporal() or not isinstance(value, dtype.to_python()):
             raise mismatch(column, dtype, type(value).__name__)
@@ -120,61 +189,55 @@ class _Tier:
         return self._key.part_of(value, self._bins.get(column, [None]))
 
 
-def plain(value: Any) -> Any:
-    """A NumPy number as Python's, and every mark of a missing value as None."""
-    if type(value).__name__ in ("NAType", "MaskedConstant") or value != value:
-        return None
-    kind = getattr(getattr(value, "dtype", None), "kind", "M")
-    # A NumPy float goes by its digits, so that a float32 0.1 is the level 0.1.
-    return value if kind in "mM" else float(str(value)) if kind == "f" else value.item()
+class _TierInTime(_Tier):
+    """Its table holds a level's sums at each step, from which a program gives the values."""
+
+    def __init__(self, state: State, feature: Feature, found: Export) -> None:
+        outlook, encoder = state.outlooks[feature.number, found.key], feature.encoder
+        steps = outlook.levels.group_by(found.key.fields).agg(STEP, pl.concat_list(outlook.sums))
+        values = steps.drop(found.key.fields)
+        super().__init__(
+            state, feature, replace(found, levels=steps[found.key.fields], values=values)
+        )
+        self._leaf, self._overall = found.key == feature.key, outlook.overall.rows()
+        self._arrivals, self._no_rows = outlook.arrivals.to_list(), [0.0] * len(outlook.sums)
+        self._prior = program(state, feature, found.key).as_function()
+        self._run = self._prior
+        if encoder.unseen == "null":
+            self._run = program(state, feature, found.key, "null").as_function()
+        self._direct &= encoder.unseen == "prior"
+        self._counts = [
+            outlook.sums.index(seen(o.name("rows"))) for o in state.request.outcomes(encoder)
+        ]
+
+    def read(self, row: Row, moment: float = 0, elapsed: float = 0) -> Values:
+        step, sums = bisect_left(self._arrivals, moment), self._no_rows
+        direct = self._direct and type(value := row[self._columns[0]]) is str
+        if not (direct and (found := self._table.get((value,)))):
+            level, direct = self._level(row), False
+            if self._is_missing(level):
+                by_policy = self._feature.encoder.missing != "prior"
+                values = self._prior(*sums, *self._overall[step], elapsed)
+                return (None,) * len(values) if by_policy else values
+            found = self._table.get(level)
+        if found and (place := bisect_right(found[0], step)):
+            sums = found[1][place - 1]
+        if not direct and self._leaf and not any(sums[i] for i in self._counts):
+            self._allow_unseen(level)
+            if self._feature.encoder.unseen == "null":
+                return self._found.unseen
+        return self._run(*sums, *self._overall[step], elapsed)
 
 
-def _number(value: Any, dtype: pl.DataType, binned: bool) -> Any:
-    """A float and a decimal are one level if they have the same digits."""
-    if isinstance(value, float) and dtype.is_decimal():
-        return Decimal(repr(value))
-    if isinstance(value, Decimal) and dtype.is_float():
-        return float(value) if binned or abs(value) < 2**53 else value
-    return value
-
-
-def _as_held(field: str, dtype: pl.DataType) -> pl.Expr:
-    """Times are held as nanoseconds: Python's have none, and confuse the repeated hour."""
-    if not dtype.is_temporal():
-        return pl.col(field)
-    unit = getattr(dtype, "time_unit", "days" if dtype == pl.Date else "ns")
-    return pl.col(field).to_physical().cast(pl.Int128) * _NANOSECONDS[unit]
-
-
-def _instant(value: Any) -> tuple[object, int] | None:
-    """The family of a date, time or duration, and its nanoseconds."""
-    if hasattr(value, "dtype") and value.dtype.kind in "mM":
-        whole = value.astype(f"{value.dtype.kind}8[us]")
-        found = _instant(whole.item())
-        return found and (found[0], found[1] + int((value - whole).astype("m8[ns]").astype(int)))
-    kind: object = "duration"
-    if isinstance(value, time):
-        kind, value = pl.Time, datetime.combine(_EPOCH, value) - _EPOCH
-    elif isinstance(value, datetime) and value.tzinfo:
-        kind, value = "zoned time", value - _EPOCH.replace(tzinfo=UTC)
-    elif isinstance(value, date):
-        kind, value = "time", value - (_EPOCH if isinstance(value, datetime) else _EPOCH.date())
-    if not isinstance(value, timedelta):
-        return None
-    seconds = value.days * 86_400 + value.seconds
-    return kind, (seconds * 10**6 + value.microseconds) * 1_000 + getattr(value, "nanoseconds", 0)
-
-
-def as_column(name: str, value: Any, trained: pl.DataType, narrow: str | None) -> pl.Series:
-    """One value for a frame. It alone shows neither a nested type nor a narrow float."""
-    if trained.is_nested():
-        return pl.Series(name, [value], trained)
-    value = plain(value)
-    if isinstance(trained, pl.Datetime | pl.Duration) and (instant := _instant(value)):
-        ticks, rest = divmod(instant[1], _NANOSECONDS[trained.time_unit])
-        if instant[0] == family(trained) and not rest:
-            return pl.Series(name, [ticks]).cast(trained)
-    column = pl.Series(name, [value])
-    if narrow and isinstance(value, float) and column.cast(getattr(pl, narrow)).item() == value:
-        return column.cast(getattr(pl, narrow))
-    return column
+def _through_a_frame(state: State, row: Row) -> dict[str, Any]:
+    request, types = state.request, dict(state.request.types)
+    if state.history and (name := request.timeline.columns[0]) in row and name not in types:
+        zone = "UTC" if getattr(row[name], "tzinfo", None) else None
+        types[name] = pl.Datetime("ns", zone)
+    used = (name for name in row if name in types)
+    source = Source(
+        pl.DataFrame(as_column(n, row[n], types[n], request.narrow.get(n)) for n in used)
+    )
+    encoded = {**row, **source.collect(transform(state, source)).row(0, named=True)}
+    outputs = [dict.fromkeys(names) for names in state.names.values()]
+    return {name: encoded[name] for name in arrange(row, request.features, outputs)}

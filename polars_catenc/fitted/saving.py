@@ -9,9 +9,10 @@ import polars as pl
 from polars_catenc.encoders import Sigmoid
 from polars_catenc.encoders.base import Encoder, Formula
 from polars_catenc.encoders.registry import ENCODERS
-from polars_catenc.engine import Feature, Request, State, with_needs
+from polars_catenc.engine import Feature, History, Request, State, with_needs
 from polars_catenc.errors import CatencError, FormatError
 from polars_catenc.keys import Key
+from polars_catenc.schemes import PointInTime
 from polars_catenc.statistics import Outcome
 from polars_catenc.storage import Tables
 
@@ -33,7 +34,9 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
         tables[f"unseen-{number}-{slots[key]}"] = pl.DataFrame(
             [unseen], table.select(*unseen).schema
         )
-    content = {
+    for (number, key), table in (state.history.tables if state.history else {}).items():
+        tables[f"history-{number}-{slots[key]}"] = table
+    content: dict[str, Any] = {
         "encoders": {number: _pack_encoder(e) for number, e in request.encoders.items()},
         "keys": [
             {
@@ -45,7 +48,12 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
             for key in slots
         ],
         "features": [
-            {"encoder": f.number, "keys": [slots[key] for key in f.keys], "orders": f.orders}
+            {
+                "encoder": f.number,
+                "keys": [slots[key] for key in f.keys],
+                "orders": f.orders,
+                "variant": f.variant,
+            }
             for f in request.features
         ],
         "targets": [
@@ -58,6 +66,10 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
         "raw_names": request.raw_names,
         "constants": state.constants,
     }
+    if state.history:
+        if type(request.folds) is not PointInTime:
+            raise CatencError(f"The scheme {request.folds} cannot be saved. Use PointInTime.")
+        content |= {"time": asdict(request.folds), "latest": state.history.latest}
     return content, tables
 
 
@@ -80,6 +92,7 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
             keys[f["keys"][0]],
             tuple(keys[slot] for slot in f["keys"][1:]),
             _tuples(f["orders"]),
+            f.get("variant", ""),
         )
         for f in content["features"]
     )
@@ -92,7 +105,8 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
     )
     weight, seed, decays = (content[name] for name in ("weight", "seed", "decayed"))
     narrow = frozendict(content.get("narrow", {}))
-    request = Request(features, targets, weight, seed, None, decays, narrow, serving=True)
+    time = PointInTime(**content["time"]) if "time" in content else None
+    request = Request(features, targets, weight, seed, time, decays, narrow, serving=True)
     request = replace(request, raw_names=content.get("raw_names", True))
     slots = {key: slot for slot, key in enumerate(keys)}
     places = {
@@ -106,6 +120,13 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
         content["constants"],
         {place: tables[f"levels-{name}"] for place, name in places.items()},
         {place: tables[f"unseen-{name}"].row(0, named=True) for place, name in places.items()},
+        None
+        if time is None
+        else History(
+            request,
+            content["latest"],
+            {place: tables[f"history-{name}"] for place, name in places.items()},
+        ),
     )
 
 

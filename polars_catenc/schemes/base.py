@@ -1,6 +1,7 @@
 """The kinds of scheme, and the rows as a scheme sees them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -79,6 +80,11 @@ class Scheme:
         """Whether a row's fold follows from that row alone, as large files and clusters need."""
         return type(self) is Scheme
 
+    @property
+    def variants(self) -> Mapping[str, Scheme]:
+        """The schemes that it stands for, by the ending that each gives to a column's name."""
+        return {"": self}
+
     def prepare(self, rows: Rows) -> Scheme:
         """The scheme to use for these rows. This runs at the call."""
         return self
@@ -114,19 +120,44 @@ class Timeline(Scheme, ABC):
     """A scheme that puts the rows in order, in which each sees those before it."""
 
     in_time: ClassVar[bool] = False
-    """Whether the order is one of time, which holds for counts and for new rows as well."""
+    """Whether the order is one of time, which holds for counts and for new rows as well.
+
+    The first of its `columns` is then the time, which is all that new rows need.
+    """
 
     @abstractmethod
     def clock(self, rows: Rows, repeat: int) -> pl.Expr:
         """A number that puts the rows in order."""
 
-    def known_at(self, rows: Rows) -> pl.Expr | None:
+    def arrival(self, rows: Rows) -> pl.Expr | None:
         """The time after which a row is seen, if times can be equal or labels late."""
         return None
 
-    def decay(self, age: pl.Expr) -> pl.Expr | None:
-        """The share of its weight that a row has at this age, if it loses any."""
-        return None
+    @property
+    def decays(self) -> bool:
+        """Whether older rows weigh less."""
+        return False
+
+    def decay(self, elapsed: pl.Expr) -> pl.Expr:
+        """If it `decays`, the share of its weight that a row keeps over this time."""
+        raise NotImplementedError
+
+    def moment(self, rows: Rows) -> pl.Expr:
+        """If it is `in_time`, a new row's `clock`, which may be null."""
+        return self.clock(rows, 0)
+
+    def age(self, elapsed: pl.Expr) -> pl.Expr:
+        """A difference of clocks in the units that users see."""
+        return elapsed.cast(pl.Float64)
+
+    @property
+    def unlabelled(self) -> Timeline:
+        """For an encoder that reads no label, and so waits for none."""
+        return self
+
+    @property
+    def undecayed(self) -> Timeline:
+        return self
 
     def ticks(self, clock: pl.Expr) -> pl.Expr:
         """The clock in the units that `level_sees` needs."""

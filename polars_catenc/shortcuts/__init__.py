@@ -30,6 +30,7 @@ __all__ = [
     "one_hot_encode",
     "ordinal_encode",
     "quantile_encode",
+    "recency_encode",
     "target_encode",
     "woe_encode",
 ]
@@ -123,6 +124,11 @@ def count_encode(frame: Frame, columns: Columns = None, **options: Unpack[o.Coun
 @shortcut(e.Frequency)
 def frequency_encode(frame: Frame, columns: Columns = None, **options: Unpack[o.Counted]) -> Frame:
     return encode_with(frame, e.Frequency, columns, options)
+
+
+@shortcut(e.Recency)
+def recency_encode(frame: Frame, columns: Columns = None, **options: Unpack[o.Timed]) -> Frame:
+    return encode_with(frame, e.Recency, columns, options)
 
 
 @shortcut(e.Ordinal)

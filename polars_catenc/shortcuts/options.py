@@ -34,6 +34,11 @@ class Counted(Common, total=False):
     weight: str | pl.Expr | None
 
 
+class Timed(Common, total=False):
+    unseen: Unseen
+    folds: Folds
+
+
 class Labelled(Common, total=False):
     target: Targets
     seed: int

@@ -112,11 +112,7 @@ class Source:
             blanks = [pl.lit(None).alias(name) for name in self.schema if name not in needed]
             self.original = self.original.with_columns(blanks)
         if self.query.streams and pl.Object not in self.original.collect_schema().dtypes():
-            # The file has no name, and Polars keeps it open for as long as a plan needs it.
-            with tempfile.TemporaryFile() as file, plain_errors():
-                self.original.lazy().sink_ipc(file, compression="lz4")
-                file.seek(0)
-                self.original = pl.scan_ipc(file)
+            self.original = spill(self.original.lazy())
             self.query = Query(repeatable=True, columnar=True)
             return self
         return self.hold()
@@ -140,6 +136,14 @@ class Source:
     def like(self, frame: Frame, plan: pl.LazyFrame) -> Frame:
         """`plan`, collected if `frame` is eager."""
         return plan if isinstance(frame, pl.LazyFrame) else self.collect(plan)
+
+
+def spill(plan: pl.LazyFrame) -> pl.LazyFrame:
+    """Run a plan into a file with no name, which Polars keeps open for as long as it is needed."""
+    with tempfile.TemporaryFile() as file, plain_errors():
+        plan.sink_ipc(file, compression="lz4")
+        file.seek(0)
+        return pl.scan_ipc(file)
 
 
 def selections(value: pl.Expr) -> list[pl.Expr]:

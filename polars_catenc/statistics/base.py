@@ -44,6 +44,15 @@ class Aggregate(Statistic, ABC):
         """The value for these labels, among which nulls are to be ignored."""
 
 
+AGE = "age"
+
+
+class Age(Statistic):
+    """The time since the last of the rows. It grows as time passes, and merges as a minimum."""
+
+    name = AGE
+
+
 class Squares(Additive):
     name, known_for_classes = "squares", True
 
@@ -60,6 +69,8 @@ class NonBinary(Additive):
 
 def add(statistic: str, over: str | None = None) -> pl.Expr:
     """A statistic's sum. Threads add in any order, so those of integer labels must be exact."""
+    if statistic == AGE:
+        return pl.when(pl.col("rows") > 0).then(AGE).min()
     parts = [pl.col(statistic)]
     if "squares" in statistic:
         high = (parts[0] * 2.0**-27).floor() * 2.0**27

@@ -10,7 +10,7 @@ import polars as pl
 from polars_catenc.errors import checked
 from polars_catenc.keys import canonical, cast
 from polars_catenc.sources import Source
-from polars_catenc.statistics.base import Additive, Squares, Statistic
+from polars_catenc.statistics.base import AGE, Additive, Age, Squares, Statistic
 from polars_catenc.statistics.moments import Moments
 
 Domain = Literal["real", "binary", "non-negative", "positive"]
@@ -90,7 +90,13 @@ class Outcome:
     def statistics(self) -> list[str]:
         """The names of those that add up."""
         counts = dict.fromkeys([self.name("rows"), self.name("weight")])
-        return [*counts, *self._sums, *(self.name(term.name) for term in self._terms)]
+        terms = [self.name(term.name) for term in self._terms]
+        return [*counts, *self._sums, *terms, *[AGE] * (Age() in self.needs)]
+
+    @cached_property
+    def degrees(self) -> dict[str, int]:
+        """For each of `statistics`, 0 if it counts rows, and 1 if it follows their weights."""
+        return {name: int(name != self.name("rows")) for name in self.statistics}
 
     @cached_property
     def unbounded(self) -> list[str]:
@@ -169,4 +175,6 @@ class Outcome:
         if self.weighted:
             inputs = {name: term * weight for name, term in inputs.items()}
             inputs[self.name("weight")] = rows * weight
+        if Age() in self.needs:
+            inputs[AGE] = pl.lit(0.0)
         return {self.name("rows"): rows, **inputs}

@@ -192,10 +192,15 @@ def test_bins_of_equal_width(as_file):
 @pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("ms"), pl.Datetime("ns", "UTC")])
 def test_spans_of_time(dtype):
     days = pl.Series([date(2024, 1, day) for day in (4, 1, 1, 3)]).cast(dtype)
-    train = pl.DataFrame({"x": ["a"] * 4, "t": days})
+    train = pl.DataFrame({"x": ["a"] * 4, "t": days, "y": 1})
 
     def counts(**spans):
-        return train.catenc.count_encode(folds=catenc.PointInTime("t", **spans))["x"].to_list()
+        folds = catenc.PointInTime("t", **spans)
+        return (
+            train.catenc.target_encode(target="y", stats="count", folds=folds)["x"]
+            .fill_null(0)
+            .to_list()
+        )
 
     assert counts() == [3, 0, 0, 2]
     assert counts(delay="2d") == counts(delay=timedelta(days=2)) == [2, 0, 0, 0]

@@ -28,6 +28,8 @@ every_shortcut = pytest.mark.parametrize("name", catenc.shortcuts.__all__)
 
 
 def needs(name):
+    if name == "recency_encode":
+        return {"folds": catenc.PointInTime("time")}
     return (
         {"target": "y"} if "target" in inspect.signature(getattr(catenc, name)).parameters else {}
     )
@@ -75,7 +77,7 @@ def test_an_expression_gives_the_frame_calls_values(name):
     if name == "auto_encode":
         assert name not in dir(pl.col("z").catenc)
         return
-    value = getattr(pl.col("z").catenc, name)(*needs(name).values())
+    value = getattr(pl.col("z").catenc, name)(**needs(name))
     expected = getattr(catenc, name)(ENUMS, "z", **needs(name)).select("^z.*$")
     for frame in (ENUMS, ENUMS.lazy()):
         found = frame.select(value)

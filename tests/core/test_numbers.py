@@ -85,9 +85,10 @@ def test_a_huge_label_leaves_its_own_row_alone_in_order():
     ("times", "delay", "seen"), [([2**61, 2**61 + 1], 0.5, 1), ([0.7, 0.8], 0.1, 0)]
 )
 def test_a_delay_is_not_lost_to_rounding(times, delay, seen):
-    frame = pl.DataFrame({"x": ["a", "a"], "time": times})
-    counts = frame.catenc.count_encode(folds=catenc.PointInTime("time", delay=delay))
-    assert counts["x"].to_list() == [0, seen]
+    frame = pl.DataFrame({"x": ["a", "a"], "time": times, "y": 1})
+    folds = catenc.PointInTime("time", delay=delay)
+    counts = frame.catenc.target_encode(target="y", stats="count", folds=folds)
+    assert counts["x"].fill_null(0).to_list() == [0, seen]
 
 
 def test_options_may_come_from_numpy_or_a_generator():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -92,11 +92,6 @@ class Arrays(Joins):
             for old, new in names.items()
         )
 
-    @cached_property
-    def _decayed(self) -> pl.DataFrame:
-        rows = self.rows.decayed(self.held.lazy())
-        return self.source.collect(rows) if self.request.decays else self.held
-
     def levels(self, number: int, key: Key) -> AnyFrame:
         if not self.request.encoders[number].adds_up:
             return super().levels(number, key)
@@ -107,7 +102,7 @@ class Arrays(Joins):
         examples[places] = np.arange(len(places))
         present, names = examples >= 0, self.request.sums(number)
         table: pl.DataFrame = self.held[key.inputs(self.source)][examples[present]]
-        sums = (np.bincount(places, self._decayed[n].to_numpy(), len(levels)) for n in names)
+        sums = (np.bincount(places, self.held[n].to_numpy(), len(levels)) for n in names)
         table = table.hstack(
             [pl.Series(n, x[present], pl.Float64) for n, x in zip(names, sums, strict=True)]
         )

@@ -98,8 +98,8 @@ class Joins:
         self.lookups.append(Lookup(table.cache() if len(probes) > 1 else table, probes, names))
 
     def add_timeline(self, task: Task) -> None:
-        values = [name for own in task.names for name in own.values()]
-        self.columns.append(along_timeline(self.rows.labelled(), self.rows, task).select(values))
+        line = along_timeline(self.rows.labelled(), self.rows, task)
+        self.columns.append(line.select(task.outputs))
 
     def add_codings(self, source: Source) -> None:
         """For the rows of `source`. Codings whose columns depend on the levels find them now."""
