@@ -9,13 +9,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 lazy from obstore import exceptions, store
 
 from polars_catenc.errors import CatencError, require_extra
 
 StorageOptions = Mapping[str, Any] | None
+_CLIENT_OPTION = re.compile(
+    r"(?:aws_|azure_|google_)?((?:allow|http\d|pool|proxy)_\w+|\w*timeout|user_agent)"
+)
 
 
 @dataclass(frozen=True, order=True)
@@ -32,11 +35,11 @@ class Remote:
     def __truediv__(self, name: str) -> Remote:
         return replace(self, key=f"{self.key}/{name}".lstrip("/"))
 
-    def versions(self) -> dict[Remote, str | None]:
-        """The objects below this prefix, each with a tag that changes when it does."""
+    def objects(self) -> list[Remote]:
+        """Those below this prefix."""
         with self._store() as bucket:
             found = bucket.list(self.key or None).collect()
-        return {replace(self, key=item["path"]): item["e_tag"] for item in found}
+        return [replace(self, key=item["path"]) for item in found]
 
     def version(self) -> str | None:
         with self._store() as bucket:
@@ -55,7 +58,7 @@ class Remote:
     def read_bytes(self) -> bytes:
         return b"".join(self.chunks())
 
-    def upload(self, content: Path | bytes | IO[bytes]) -> None:
+    def upload(self, content: Path | bytes) -> None:
         with self._store() as bucket:
             bucket.put(self.key, content)
 
@@ -65,9 +68,16 @@ class Remote:
 
     @contextmanager
     def _store(self) -> Iterator[store.ObjectStore]:
-        options: Any = self.options or {}
+        # Polars takes the options of the HTTP client among the store's, and obstore apart.
+        client: Any = {"allow_http": True, "timeout": "1d", "read_timeout": "1m"}
+        config: Any = {}
+        for key, value in (self.options or {}).items():
+            if of_client := _CLIENT_OPTION.fullmatch(key):
+                client[of_client[1]] = value
+            else:
+                config[key] = value
         try:
-            yield store.from_url(self.bucket, **options)
+            yield store.from_url(self.bucket, config=config, client_options=client)
         except FileNotFoundError:
             raise FileNotFoundError(f"{self} does not exist, or its bucket does not.") from None
         except exceptions.BaseError as error:

@@ -1,4 +1,4 @@
-"""The five commands."""
+"""The commands."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,14 +9,16 @@ import polars as pl
 import typer
 
 import polars_catenc as catenc
-from polars_catenc import files
 from polars_catenc.cli import options as o
 from polars_catenc.cli import parsing
 from polars_catenc.cli.data import Data
 from polars_catenc.cli.here import Here
 from polars_catenc.cli.progress import working
+from polars_catenc.cli.reading import Reading, check_output, is_same, reads_files
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.errors import CatencError
+from polars_catenc.files.paths import suffix
+from polars_catenc.locations import atomic
 from polars_catenc.schemes import Folds, as_scheme
 lazy from polars_catenc.cli.on_cluster import OnCluster
 lazy from polars_catenc.cluster.scheduling import connected
@@ -60,6 +62,7 @@ def _catenc(
         "encode 'logs/*.csv.gz' -t click --time day --delay 7d -o out.parquet",
     )
 )
+@reads_files
 def encode(
     inputs: o.Inputs,
     output: o.Output,
@@ -67,7 +70,7 @@ def encode(
     columns: o.Columns = None,
     encoder: o.Encoders = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also save the encoder for new rows.")
+        str | None, typer.Option(metavar="FILE", help="Also save the encoder for new rows.")
     ] = None,
     positive: o.Positive = None,
     classes: o.Classes = None,
@@ -81,32 +84,28 @@ def encode(
     seed: o.Seed = 0,
     scheduler: o.Scheduler = None,
     text: o.Text = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    skip_lines: o.SkipLines = None,
-    skip_footer: o.SkipFooter = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Encode training rows out of fold, so that no row sees its own label."""
-    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
     scheme = parsing.scheme(folds, repeats, group, time, delay, half_life)
-    read = list(files.find(inputs))
+    read, rows = reading.find(inputs), reading.locate(output)
     if model is not None:
-        files.check_output(model, read)
-        if model.resolve() == output.resolve():
+        check_output(reading.locate(model), read)
+        if is_same(reading.locate(model), rows):
             raise CatencError(f"--model and --output are both {model}. Name two files.")
     with _place(scheduler) as place:
-        place.check_output(output, read)
-        data = place.open(inputs, csv, _as_text(text))
+        place.check_output(rows, read)
+        data = place.open(inputs, reading, _types(text, time)).with_roles([target, weight], [time])
         labels = data.labels(target, positive, classes)
         roles = _roles(target, weight, scheme)
         encoders = _encoders(data, encoder, columns, roles)
-        data = data.passing_through({*roles, *_read_by(encoders)}, place.part_name(output))
+        data = data.passing_through({*roles, *_read_by(encoders)}, place.format(rows))
         fitted = place.encode(
-            data, encoders, output, folds=scheme, seed=seed, weight=weight, **labels
+            data, encoders, rows, folds=scheme, seed=seed, weight=weight, **labels
         )
     if model is not None:
-        fitted.save(model)
+        fitted.save(reading.locate(model))
 
 
 @app.command(
@@ -115,10 +114,11 @@ def encode(
         "fit orders/ -t returned -e target:min_count=5 -e count -o model.catenc",
     )
 )
+@reads_files
 def fit(
     inputs: o.Inputs,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to save the encoder.")
+        str, typer.Option("--output", "-o", metavar="FILE", help="Where to save the encoder.")
     ],
     target: o.Target = None,
     columns: o.Columns = None,
@@ -131,21 +131,17 @@ def fit(
     seed: o.Seed = 0,
     scheduler: o.Scheduler = None,
     text: o.Text = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    skip_lines: o.SkipLines = None,
-    skip_footer: o.SkipFooter = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Save an encoder for new rows."""
-    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
     scheme = parsing.scheme(None, 1, None, time, None, half_life)
-    files.check_output(output, files.find(inputs))
+    check_output(model := reading.locate(output), reading.find(inputs))
     with _place(scheduler) as place:
-        data = place.open(inputs, csv, _as_text(text))
+        data = place.open(inputs, reading, _types(text, time)).with_roles([target, weight], [time])
         labels = data.labels(target, positive, classes)
         encoders = _encoders(data, encoder, columns, _roles(target, weight, scheme))
-        place.fit(data, encoders, folds=scheme, seed=seed, weight=weight, **labels).save(output)
+        place.fit(data, encoders, folds=scheme, seed=seed, weight=weight, **labels).save(model)
 
 
 @app.command(
@@ -153,30 +149,29 @@ def fit(
         "apply model.catenc new.csv -o out.parquet", "apply model.catenc new/ -o - | head"
     )
 )
+@reads_files
 def apply(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="What fit or --model saved.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="What fit or --model saved.")],
     inputs: o.Inputs,
     output: o.Output,
     scheduler: o.Scheduler = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    skip_lines: o.SkipLines = None,
-    skip_footer: o.SkipFooter = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Encode new rows with a saved encoder. For training rows use encode: this would leak."""
-    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
-    fitted = catenc.load(model)
+    saved, rows = reading.locate(model), reading.locate(output)
+    fitted = catenc.load(saved)
     used = fitted.state.request.types
     with _place(scheduler) as place:
-        place.check_output(output, [model, *files.find(inputs)])
-        data = place.open(inputs, csv, fitted)
-        place.apply(fitted, data.passing_through(used, place.part_name(output)), output)
+        place.check_output(rows, [saved, *reading.find(inputs)])
+        data = place.open(inputs, reading, fitted)
+        place.apply(fitted, data.passing_through(used, place.format(rows)), rows)
 
 
 @app.command(
     epilog=_examples("describe train.csv", "describe train.csv --target y --other test.csv")
 )
+@reads_files
 def describe(
     inputs: o.Inputs,
     target: o.Target = None,
@@ -189,18 +184,14 @@ def describe(
     classes: o.Classes = None,
     seed: o.Seed = 0,
     text: o.Text = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    skip_lines: o.SkipLines = None,
-    skip_footer: o.SkipFooter = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Show each column's levels, its missing and rare shares, and its signal."""
-    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
-    data = Here().open(inputs, csv, _as_text(text))
+    data = Here().open(inputs, reading, _types(text)).with_roles([target])
     labels, keys = data.labels(target, positive, classes), data.columns(columns, [target])
     types = {name: data.schema[name] for key in keys for name in key}
-    later = Here().open(other, csv, types).scan() if other else None
+    later = Here().open(other, reading, types).scan() if other else None
     with working("Describing"):
         table = catenc.describe(data.scan(), keys or None, other=later, seed=seed, **labels)
     print(_as_table(table))
@@ -212,15 +203,16 @@ def describe(
         "bench data.csv -t y -e target -e woe -e native --time day -o report.html",
     )
 )
+@reads_files
 def bench(
     inputs: o.Inputs,
     target: Annotated[str, typer.Option("--target", "-t", metavar="COLUMN", help="The labels.")],
     output: Annotated[
-        Path,
+        str,
         typer.Option(
             "--output", "-o", metavar="FILE", help="The report: .html, or .csv of scores."
         ),
-    ] = Path("catenc-report.html"),
+    ] = "catenc-report.html",
     columns: o.Columns = None,
     encoder: o.Encoders = None,
     positive: o.Positive = None,
@@ -233,24 +225,20 @@ def bench(
         typer.Option(metavar="FOLDER", help="Keep finished scores here, and reuse them."),
     ] = None,
     text: o.Text = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    skip_lines: o.SkipLines = None,
-    skip_footer: o.SkipFooter = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Rank the encoders by a model's test score, and write a report."""
-    csv = parsing.csv_options(separator, decimal, encoding, skip_lines, skip_footer)
-    files.check_output(output, files.find(inputs))
-    if output.suffix.lower() not in (".html", ".htm", ".csv"):
+    check_output(reading.locate(output), reading.find(inputs))
+    if suffix(output) not in (".html", ".htm", ".csv"):
         raise CatencError(f"The report {output} must end with .html or .csv.")
-    data = Here().open(inputs, csv, _as_text(text))
+    data = Here().open(inputs, reading, _types(text, time)).with_roles([target], [time])
     labels = data.labels(target, positive, classes)
     named = [parsing.encoder(e, data.schema) if ":" in e else e for e in encoder or ()]
     with working("Scoring") as report:
         result = catenc.benchmark(
             data.scan(),
-            columns=parsing.keys(columns, data.schema) if columns else None,
+            columns=data.categories(columns, [target, time, group]) or None,
             encoders=named or None,
             time=time,
             group=group,
@@ -260,7 +248,8 @@ def bench(
             **labels,
         )
     print(result)
-    (result.save_csv if output.suffix.lower() == ".csv" else result.save_html)(output)
+    with atomic(reading.locate(output)) as scratch:
+        (result.save_csv if suffix(output) == ".csv" else result.save_html)(scratch)
     print(f"\nThe report is in {output}.")
 
 
@@ -273,8 +262,10 @@ def _place(scheduler: str | None) -> Iterator[Here | OnCluster]:
         yield OnCluster(client)
 
 
-def _as_text(given: Sequence[str] | None) -> dict[str, pl.DataType]:
-    return {name: pl.String() for names in given or () for name in names.split(",")}
+def _types(text: Sequence[str] | None, *times: str | None) -> dict[str, pl.DataType]:
+    """Null asks the reader for a column's type, even where the file has it as text."""
+    found: dict[str, pl.DataType] = dict.fromkeys(filter(None, times), pl.Null())
+    return found | {name: pl.String() for names in text or () for name in names.split(",")}
 
 
 def _roles(target: str | None, weight: str | None, folds: Folds) -> list[str]:
@@ -285,10 +276,7 @@ def _roles(target: str | None, weight: str | None, folds: Folds) -> list[str]:
 def _encoders(
     data: Data, texts: Sequence[str] | None, columns: Sequence[str] | None, roles: Sequence[str]
 ) -> list[Encoder]:
-    encoders = parsing.encoders(texts or ["target"], data.columns(columns, roles), data.schema)
-    if not columns:
-        data.note_doubts(_read_by(encoders))
-    return encoders
+    return parsing.encoders(texts or ["target"], data.categories(columns, roles), data.schema)
 
 
 def _read_by(encoders: Sequence[Any]) -> list[str]:

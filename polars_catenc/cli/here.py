@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,33 +10,34 @@ import polars_catenc as catenc
 from polars_catenc import files
 from polars_catenc.cli.data import Data
 from polars_catenc.cli.progress import working
+from polars_catenc.cli.reading import STANDARD_OUTPUT, Reading, check_output
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.errors import plain_errors
 from polars_catenc.fitted.encoder import FittedEncoder
-
-STANDARD_OUTPUT = Path("-")
+from polars_catenc.locations import Location
 
 
 class Here:
-    def open(self, paths: Sequence[str], csv: files.CsvOptions, schema: files.Types = None) -> Data:
+    def open(self, paths: Sequence[str], reading: Reading, schema: files.Types = None) -> Data:
         with working("Reading"):
-            return Data(files.open_files(paths, csv, schema))
+            return Data(
+                files.open_files(paths, reading.csv, schema, reading.storage_options), schema
+            )
 
-    def check_output(self, output: Path, inputs: Sequence[Path]) -> None:
+    def check_output(self, output: Location, inputs: Sequence[Location]) -> None:
         if output != STANDARD_OUTPUT:
-            files.check_output(output, inputs)
+            check_output(output, inputs)
             files.output_format(output)
 
-    def part_name(self, output: Path) -> Path:
-        """A name that gives the format in which rows are written."""
-        return Path("rows.csv") if output == STANDARD_OUTPUT else output
+    def format(self, output: Location) -> str:
+        return "csv" if output == STANDARD_OUTPUT else files.output_format(output)
 
     def fit(self, data: Data, encoders: list[Encoder], **options: Any) -> FittedEncoder:
         with working("Fitting"):
             return catenc.fit(data.scan(), encoders, **options)
 
     def encode(
-        self, data: Data, encoders: list[Encoder], output: Path, **options: Any
+        self, data: Data, encoders: list[Encoder], output: Location, **options: Any
     ) -> FittedEncoder:
         # Unlike `encode`, this keeps no rows in memory after the reader's conversions.
         with working("Fitting"):
@@ -45,10 +45,10 @@ class Here:
         self._write(rows, output)
         return fitted
 
-    def apply(self, fitted: FittedEncoder, data: Data, output: Path) -> None:
+    def apply(self, fitted: FittedEncoder, data: Data, output: Location) -> None:
         self._write(fitted.transform(data.scan()), output)
 
-    def _write(self, rows: pl.LazyFrame, output: Path) -> None:
+    def _write(self, rows: pl.LazyFrame, output: Location) -> None:
         if output == STANDARD_OUTPUT:
             with plain_errors():
                 rows.sink_csv(sys.stdout.buffer)

@@ -1,6 +1,5 @@
 """The arguments and options that the commands share."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,16 +9,16 @@ def _option(panel: str | None, metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
 
 
-_TARGET, _FOLDS, _CSV = "Target", "Folds", "CSV files that are ambiguous"
+_TARGET, _FOLDS, _CSV = "Target", "Folds", "Files"
 
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="FILES", help="CSV, Parquet, IPC or NDJSON files, folders or quoted globs."
+        metavar="FILES", help="CSV, Parquet, IPC, JSON or workbook files, folders, globs or URLs."
     ),
 ]
 Output = Annotated[
-    Path,
+    str,
     _option(
         None,
         "FILE",
@@ -79,3 +78,10 @@ Decimal = Annotated[str | None, _option(_CSV, "MARK", "The decimal mark: a point
 Encoding = Annotated[str | None, _option(_CSV, "NAME", "The text encoding, such as cp1250.")]
 SkipLines = Annotated[int | None, _option(_CSV, "N", "The number of lines above the header.")]
 SkipFooter = Annotated[int | None, _option(_CSV, "N", "The number of rows below the data.")]
+Header = Annotated[str | None, _option(_CSV, "A,B,C", "The names, if the file has no header.")]
+DateFormat = Annotated[
+    str | None, _option(_CSV, "FORMAT", "How days are written, without the clock: %d/%m/%Y.")
+]
+StorageOption = Annotated[
+    list[str] | None, _option(_CSV, "KEY=VALUE", "For URLs, as in Polars. Repeat it for several.")
+]

@@ -11,21 +11,9 @@ import polars as pl
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.encoders.registry import find_encoder
 from polars_catenc.errors import CatencError, SchemaError, require_columns
-from polars_catenc.files import CsvOptions
 from polars_catenc.schemes import Folds, KFold, Ordered, PointInTime
 
 Keys = list[tuple[str, ...]]
-
-
-def csv_options(
-    separator: str | None,
-    decimal: Any,
-    encoding: str | None,
-    skip_lines: int | None,
-    skip_footer: int | None,
-) -> CsvOptions:
-    separator = "\t" if separator in ("tab", r"\t") else separator
-    return CsvOptions(separator, decimal, encoding, skip_lines, skip_footer)
 
 
 def keys(given: Iterable[str], present: Collection[str]) -> Keys:

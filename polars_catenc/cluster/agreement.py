@@ -27,6 +27,7 @@ def agree(
     if not isinstance(options.target, str | Sequence | None) or isinstance(options.weight, pl.Expr):
         raise CatencError("On a cluster, target and weight are names of columns.")
     listed, schema, targets = as_encoders(encoders), parts.schema, options.targets
+    listed = [chosen for encoder in listed for chosen in _chosen(parts, encoder, options)]
     for encoder in listed:
         _check(encoder, options, serving)
     found: list[Witnesses] = []
@@ -46,12 +47,15 @@ def agree(
     return Job(schema, request, find_constants(_stand_in(schema, found), request))
 
 
+def _chosen(parts: Parts, encoder: Encoder, options: Options) -> Sequence[Encoder]:
+    """One worker draws the sample from all the files, so that it is that of one process."""
+    return parts.on_all_rows(encoder.choose, options) if isinstance(encoder, Chooser) else [encoder]
+
+
 def _check(encoder: Encoder, options: Options, serving: bool) -> None:
     """Refuse whatever needs more of a file than sums. A fit alone takes every scheme."""
     scheme, subject = encoder.scheme(as_scheme(options.folds)), encoder.name
-    if isinstance(encoder, Chooser):
-        cause = "it chooses its encoders from the rows. Fit it on a sample and apply it here"
-    elif not encoder.adds_up:
+    if not encoder.adds_up:
         cause = "its statistics do not add up across files. Fit it on one machine and apply it here"
     elif encoder.cut == "quantile":
         cause = "cut='quantile' sorts all the rows. Fit it on one machine and apply it here"

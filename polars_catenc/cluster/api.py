@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,16 +9,16 @@ from distributed import Client
 
 from polars_catenc.cluster.agreement import agree
 from polars_catenc.cluster.job import merge_groups
-from polars_catenc.cluster.output import atomic_folder, check_destination
-from polars_catenc.cluster.parts import Parts
+from polars_catenc.cluster.output import check_destination, whole_folder
+from polars_catenc.cluster.parts import Parts, open_on_workers
 from polars_catenc.cluster.scheduling import PerWorker, connected, run, task, tree
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.engine import Options, merge_statistics, transform
 from polars_catenc.files import CsvOptions, Inputs, write
 from polars_catenc.fitted.encoder import FittedEncoder
+from polars_catenc.locations import Location, PathLike, Remote, StorageOptions, locate
 from polars_catenc.schemes import Folds
 from polars_catenc.sources import Source
-from polars_catenc.storage import PathLike
 
 
 def fit(
@@ -34,17 +33,20 @@ def fit(
     positive: Any = None,
     classes: Sequence[Any] | None = None,
     csv: CsvOptions | None = None,
+    storage_options: StorageOptions = None,
 ) -> FittedEncoder:
     """What `catenc.fit` gives for the rows of all the files. The other arguments are its own.
 
     Parameters
     ----------
     files
-        A folder, a glob, or a list of files, which have the same path on every machine.
+        A folder, a glob, or a list of files: URLs, or paths that are the same on every machine.
     client
         A Dask client, or the address of a scheduler.
     csv
         The separator and so on, for CSV files that are ambiguous.
+    storage_options
+        For URLs, as in Polars. They are sent to the workers.
 
     Examples
     --------
@@ -58,7 +60,7 @@ def fit(
     """
     options = Options(target, folds, seed, weight, positive, classes)
     with connected(client) as client:
-        parts = Parts.open(client, files, csv)
+        parts = Parts.of(client, open_on_workers(client, files, csv, None, storage_options))
         job = agree(parts, encoders, options, serving=True)
         tables = tree(merge_statistics, parts.tasks("statistics", job.count))
         fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables)])[0]
@@ -68,7 +70,7 @@ def fit(
 def encode(
     files: Inputs,
     encoders: Encoder | Iterable[Encoder],
-    output: PathLike,
+    output: PathLike | Remote,
     *,
     client: Client | str,
     target: str | Sequence[str] | None = None,
@@ -78,6 +80,7 @@ def encode(
     positive: Any = None,
     classes: Sequence[Any] | None = None,
     csv: CsvOptions | None = None,
+    storage_options: StorageOptions = None,
     format: str = "parquet",
 ) -> FittedEncoder:
     """Write the training rows out of fold, and return the encoder for new rows.
@@ -88,14 +91,14 @@ def encode(
     Parameters
     ----------
     output
-        A new folder, which appears once it holds a part for each file: `part-00000.parquet`, ….
+        A new folder, which appears once it holds all its parts: `part-00000.parquet`, ….
     format
         The ending of the parts: "parquet", "csv", "ipc", "ndjson", "csv.gz" and so on.
     """
     options = Options(target, folds, seed, weight, positive, classes)
-    check_destination(output, format)
+    check_destination(folder := locate(output, storage_options), format)
     with connected(client) as client:
-        parts = Parts.open(client, files, csv)
+        parts = Parts.of(client, open_on_workers(client, files, csv, None, storage_options))
         job = agree(parts, encoders, options, serving=False)
         partitions, groups = job.request.partitions, []
         if any(scheme.unit is not None for scheme in partitions):
@@ -105,7 +108,7 @@ def encode(
             parts = parts.numbered()
         tables = tree(merge_statistics, parts.tasks("statistics", job.count, *groups))
         plan = task("values", PerWorker, job.encoder, tables, *groups)
-        with atomic_folder(output, len(parts.files), format) as paths:
+        with whole_folder(folder, len(parts), format) as paths:
             writes = parts.tasks("write", _write, plan, each=[paths])
             fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables), *writes])[0]
     return fitted
@@ -114,10 +117,11 @@ def encode(
 def apply(
     fitted: FittedEncoder,
     files: Inputs,
-    output: PathLike,
+    output: PathLike | Remote,
     *,
     client: Client | str,
     csv: CsvOptions | None = None,
+    storage_options: StorageOptions = None,
     format: str = "parquet",
 ) -> None:
     """Write what `fitted.transform` gives for new rows. The arguments are those of `encode`."""
@@ -125,17 +129,17 @@ def apply(
         raise TypeError(
             f"Expected a FittedEncoder, not {type(fitted).__name__}. Open a file with catenc.load."
         )
-    check_destination(output, format)
+    check_destination(folder := locate(output, storage_options), format)
     with connected(client) as client:
-        parts = Parts.open(client, files, csv, fitted)
+        parts = Parts.of(client, open_on_workers(client, files, csv, fitted, storage_options))
         fitted.transform(pl.LazyFrame(schema=parts.schema))
         if fitted.state.request.draws_by_row:
             parts = parts.numbered()
         plan = task("values", PerWorker, partial, transform, fitted.state)
-        with atomic_folder(output, len(parts.files), format) as paths:
+        with whole_folder(folder, len(parts), format) as paths:
             run(client, parts.tasks("write", _write, plan, each=[paths]))
 
 
-def _write(part: Source, path: Path, plan: PerWorker[Callable[[Source], pl.LazyFrame]]) -> None:
+def _write(part: Source, path: Location, plan: PerWorker[Callable[[Source], pl.LazyFrame]]) -> None:
     # Held in memory, a small file looks up just its own cells, whatever the size of the tables.
     write(plan.get()(part if part.query.streams else part.hold()), path)

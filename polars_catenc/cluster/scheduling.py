@@ -1,6 +1,7 @@
 """All that touches Dask, which schedules the tasks and repeats those of a lost worker."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ from polars_catenc.errors import CatencError, require_number
 
 _LOOPBACK = "127.0.0.1"
 _FAN_IN = 4
+_THREADS = "POLARS_MAX_THREADS"
+PATIENCE = 10
+"""Seconds to wait for a first worker."""
 
 
 @contextmanager
@@ -29,6 +33,7 @@ def local(workers: int = 2) -> Iterator[Client]:
     """
     require_number("workers", workers, least=1, whole=True)
     with (
+        _limiting_threads(max(CPU_COUNT // workers, 1)),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -36,7 +41,6 @@ def local(workers: int = 2) -> Iterator[Client]:
             dashboard_address=None,
             # Even with no dashboard the scheduler serves HTTP, by default on one fixed port.
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-            env={"POLARS_MAX_THREADS": str(max(CPU_COUNT // workers, 1))},
             silence_logs=logging.CRITICAL,
         ) as processes,
         Client(processes, set_as_default=False) as client,
@@ -45,10 +49,23 @@ def local(workers: int = 2) -> Iterator[Client]:
 
 
 @contextmanager
+def _limiting_threads(count: int) -> Iterator[None]:
+    """A worker loads Polars before Dask's `env` takes effect, so it must inherit the limit."""
+    pl.thread_pool_size()  # This fixes our own number first.
+    earlier = os.environ.get(_THREADS)
+    os.environ[_THREADS] = str(count)
+    try:
+        yield
+    finally:
+        del os.environ[_THREADS]
+        os.environ.update({_THREADS: earlier} if earlier else {})
+
+
+@contextmanager
 def connected(client: Client | str) -> Iterator[Client]:
     """The user's own client, which stays open, or a new one for an address."""
     if isinstance(client, Client):
-        yield client
+        yield _with_a_worker(client)
         return
     if not isinstance(client, str) or not client:
         raise CatencError(f"client must be a Dask Client or a scheduler's address, not {client!r}.")
@@ -60,7 +77,17 @@ def connected(client: Client | str) -> Iterator[Client]:
             "Check that it runs, and that the address has the form tcp://HOST:PORT."
         ) from error
     with opened:
-        yield opened
+        yield _with_a_worker(opened)
+
+
+def _with_a_worker(client: Client) -> Client:
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE)
+    except TimeoutError:
+        raise CatencError(
+            f"The scheduler has had no worker for {PATIENCE} seconds. Start one with `dask worker`."
+        ) from None
+    return client
 
 
 def task(name: str, function: Callable[..., Any], *arguments: Any) -> Delayed:

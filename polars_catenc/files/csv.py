@@ -1,20 +1,26 @@
-"""A CSV file, read as text and then converted, so that no value is lost to a guess."""
+"""Where the table is in a CSV file, and its rows as text."""
 
-from collections.abc import Collection, Mapping
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import IO, Any, Literal
 
 import polars as pl
+lazy import clevercsv
 
 from polars_catenc.errors import CatencError, FormatError, require_choice, require_number
-from polars_catenc.files.columns import Column, with_one_decimal_mark
-from polars_catenc.files.kinds import EMPTY, TEXT
-from polars_catenc.files.layout import Layout, check_last_line, explain_failure, find_layout
-from polars_catenc.files.survey import Survey
-from polars_catenc.files.text import as_utf8, detect_encoding
+from polars_catenc.files.copies import copied
 
 Decimal = Literal[".", ","]
+_SAMPLE_CHARACTERS = 2**13
+_SAMPLE_ROWS = 200
+_NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
+_ASK = "Say how many lines are above the header with --skip-lines"
 
 
 @dataclass(frozen=True)
@@ -26,92 +32,184 @@ class CsvOptions:
     encoding: str | None = None
     skip_lines: int | None = None
     skip_footer: int | None = None
+    header: Sequence[str] | None = None
+    date_format: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None and len(self.separator.encode()) != 1:
             raise CatencError(f"separator must be one ASCII character, not {self.separator!r}.")
-        if self.decimal is not None:
-            require_choice("decimal", self.decimal, Decimal)
+        require_choice("decimal", self.decimal or ".", Decimal)
         require_number("skip_lines", self.skip_lines or 0, least=0, whole=True)
         require_number("skip_footer", self.skip_footer or 0, least=0, whole=True)
+        if not re.fullmatch(r"(?:[^%]*%[dmbByY]){3}[^%]*", self.date_format or "%d%m%Y"):
+            raise CatencError(
+                f"date_format is the day alone, as %d/%m/%Y, not {self.date_format!r}."
+            )
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise CatencError(
-                f"encoding must be a name such as 'utf-8' or 'cp1252', not {self.encoding!r}."
+                f"encoding is a name such as cp1252, not {self.encoding!r}."
             ) from None
 
 
 @dataclass(frozen=True)
-class Csv:
-    encoding: str
-    layout: Layout
-    columns: Mapping[str, Column]
-    has_blank_rows: bool = False
+class Layout:
+    separator: str
+    escape: str | None
+    padded: bool
+    """Whether spaces stand between the separators and the values."""
+    skip_lines: int = 0
+    """The lines before the first row of data, the header among them."""
+    names: tuple[str, ...] = ()
+    """One for each field, and empty where the header has none."""
+    irregular: bool = False
+    """Whether Polars needs the rows written out again, as with inch marks or comments."""
+    blank_rows: bool = False
     height: int | None = None
-    """The number of rows above the footer, if there is one."""
 
-    @classmethod
-    def inspect(cls, path: Path, options: CsvOptions, as_text: Collection[str]) -> Csv:
-        encoding = options.encoding or detect_encoding(path)
-        utf8 = as_utf8(path, encoding)
-        table = cls(encoding, find_layout(utf8, options.separator, options.skip_lines), {})
-        if options.skip_footer is None:
-            check_last_line(utf8, table.layout)
-        try:
-            table = table._without_footer(path, options.skip_footer)
-            return table._surveyed(path, options.decimal, as_text)
-        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError) as error:
-            raise FormatError(explain_failure(utf8, table.layout) or str(error)) from error
-
-    def fields(self, path: Path) -> pl.LazyFrame:
+    def scan(self, path: Path) -> pl.LazyFrame:
         """The rows as text, with the fields named by position."""
-        layout = self.layout
         rows = pl.scan_csv(
-            as_utf8(path, self.encoding),
+            copied(path, _rewrite, replace(self, blank_rows=False, height=None))
+            if self.irregular
+            else path,
             has_header=False,
-            separator=layout.separator,
-            eol_char=layout.newline,
-            skip_lines=layout.skip_lines,
+            separator=self.separator,
+            skip_lines=1 if self.irregular else self.skip_lines,
             n_rows=self.height,
-            schema={str(i): pl.String for i in range(len(layout.names))},
+            schema={str(i): pl.String for i in range(len(self.names))},
             null_values=[""],
             missing_columns="insert",
             glob=False,
         )
-        if self.has_blank_rows:
-            rows = rows.filter(~_is_blank_row())
-        if layout.padded:
-            text = pl.all().str.strip_chars()
-            rows = rows.select(pl.when(text != "").then(text))
-        return rows
+        return rows.filter(~is_blank_row()) if self.blank_rows else rows
 
-    def _without_footer(self, path: Path, count: int | None) -> Csv:
-        if not count:
-            return self
-        filled = self.fields(path).select(_is_blank_row()).with_row_index().filter(~pl.col("blank"))
-        return replace(self, height=filled.tail(count).collect()["index"].first() or 0)  # type: ignore[arg-type]
+    def rows(self, path: Path) -> Iterator[tuple[int, list[str]]]:
+        """Each row below the header, with the line on which it ends."""
+        csv.field_size_limit(max(csv.field_size_limit(), 2**24))
+        dialect: Any = {"escapechar": self.escape, "skipinitialspace": self.padded, "strict": True}
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            reader = csv.reader(
+                islice(file, self.skip_lines, None), delimiter=self.separator, **dialect
+            )
+            line = self.skip_lines
+            try:
+                for cells in reader:
+                    line = self.skip_lines + reader.line_num
+                    yield line, [cell.strip() for cell in cells] if self.padded else cells
+            except csv.Error:
+                raise FormatError(
+                    f"Line {line + 1} has a quote that is not closed where its value ends. "
+                    "Put such a value in quotes, and double the quotes inside it."
+                ) from None
 
-    def _surveyed(self, path: Path, decimal: str | None, as_text: Collection[str]) -> Csv:
-        names = {str(i): name for i, name in enumerate(self.layout.names)}
-        survey = Survey(field for field, name in names.items() if not name or name not in as_text)
-        # This also parses every field of every row, which finds the rows that have too many.
-        has_blank_rows = survey.run(self.fields(path), _is_blank_row().any())
-        kinds, columns = survey.kinds, {}
-        for field, name in names.items():
-            column = Column(field, kinds.get(field, TEXT), survey.examples.get(field))
-            if name or column.kind != EMPTY:
-                name = name or f"column_{int(field) + 1}"
-                columns[name + "_" * (name in columns)] = column
-        return replace(
-            self,
-            columns=with_one_decimal_mark(columns, decimal, self.layout.separator),
-            # With one column, a blank line is how a missing value is written.
-            has_blank_rows=bool(has_blank_rows) and len(columns) > 1,
+
+def is_blank_row() -> pl.Expr:
+    first = pl.first().str.strip_chars().fill_null("") == ""
+    return pl.all_horizontal(first, pl.exclude("0").str.len_bytes().fill_null(0) == 0)
+
+
+def find_layout(path: Path, options: CsvOptions) -> Layout:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        next(islice(file, options.skip_lines or 0, options.skip_lines or 0), None)
+        text = "".join([*file.readlines(_SAMPLE_CHARACTERS), *islice(file, 5)])[: 2**16]
+    # Only double quotes enclose values here, and an apostrophe would pass for a quote.
+    dialect = clevercsv.Sniffer().sniff(text.replace("'", ""), list(options.separator or ",;\t|"))
+    if dialect is None and not options.separator and text.strip():
+        raise FormatError("Its separator is unclear. Name it with --separator.")
+    separator = options.separator or (dialect and dialect.delimiter) or ","
+    escape = "\\" if dialect and dialect.escapechar == "\\" else None
+    padded = 0 < text.count(separator) < 1.25 * text.count(f"{separator} ")
+    layout = Layout(separator, escape, padded, options.skip_lines or 0)
+    sample = list(islice((row for row in layout.rows(path) if _reach(row[1])), _SAMPLE_ROWS))
+    if not sample:
+        raise FormatError("It is empty. A CSV file needs at least a header.")
+    if options.header:
+        sample.insert(0, (layout.skip_lines, list(options.header)))
+    said = options.header or options.skip_lines is not None
+    (line, header), *data = sample[0 if said else _header_position(sample) :]
+    # Some programs end each row with a separator, but not the header.
+    width = max([len(header), *(len(cells) for _, cells in data if _reach(cells) <= len(header))])
+    names = (*map(str.strip, header), *[""] * (width - len(header)))
+    for name in (name for name in names if name and names.count(name) > 1):
+        raise FormatError(f"The header on line {line} has {name!r} twice. Rename one. {_ASK}.")
+    # Polars takes text that starts with "x^" for compressed.
+    irregular = bool(escape) or padded or text.startswith("x^") or "\r" in text.replace("\r\n", "")
+    layout = replace(layout, skip_lines=line, names=names, irregular=irregular)
+    if options.skip_footer is None:
+        _check_last_line(path, layout, any(len(row) < _reach(names) for _, row in data[:-1]))
+    return layout
+
+
+def _reach(cells: Sequence[str]) -> int:
+    """The number of cells up to the last one that is filled."""
+    return max((i for i, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
+def _header_position(sample: list[tuple[int, list[str]]]) -> int:
+    """The first row that is as wide as most are. Titles and notes above it are narrower."""
+    lines, rows = zip(*sample, strict=True)
+    widths = Counter(reach for reach in map(_reach, rows) if reach > 1)
+    if 2 * sum(len(row) == 1 for row in rows) > len(rows) or not widths:
+        return 0
+    usual = max(widths, key=lambda width: (widths[width], width))
+    at = next(i for i, row in enumerate(rows) if _reach(row) >= usual)
+    header, below = rows[at], rows[at + 1 :]
+    numbers = [[bool(_NUMBER.fullmatch(cell)) for cell in row] for row in rows[at:]]
+    seen = [x and any(x in row[i : i + 1] for row in below) for i, x in enumerate(header)]
+    is_data = numbers[0] in numbers[1:] and (any(numbers[0]) or sum(map(bool, seen)) > 1)
+    if (
+        at
+        and _reach(rows[at - 1]) > 1
+        and (is_data or any(numbers[0]) or any(seen) or "" in header[1:usual])
+    ):
+        if len(rows[at - 1]) == len(header) == _reach(rows[at - 1]) + 1:
+            return at - 1
+        raise FormatError(f"Line {lines[at - 1]} or {lines[at]} may be the header. {_ASK}.")
+    if is_data:
+        raise FormatError(
+            f"Line {lines[at]} looks like data, not a header. Name the columns with --header, or "
+            f"read it as the header with --skip-lines {lines[at] - 1}."
+        )
+    # A title that holds the separator is as wide as a header, but stands apart from one.
+    apart = len(below) > 1 and lines[at + 1] - lines[at] > lines[at + 2] - lines[at + 1]
+    if apart and any(numbers[2]) and not any(numbers[1]):
+        raise FormatError(f"Line {lines[at]} may be the header, or a title above it. {_ASK}.")
+    return at
+
+
+def _check_last_line(path: Path, layout: Layout, ragged: bool) -> None:
+    """A row of totals would spoil every statistic, and a short row may mean a cut-off file."""
+    with path.open("rb") as file:
+        start = file.seek(max(path.stat().st_size - _SAMPLE_CHARACTERS, 0))
+        lines = file.read().splitlines()[1 if start else layout.skip_lines :]
+    texts = (line.decode(errors="replace") for line in reversed(lines))
+    last = next((text for text in texts if text.strip(f'{layout.separator}" ')), "")
+    if not last or last.count('"') % 2:
+        return
+    cells, width = next(csv.reader([last], delimiter=layout.separator)), _reach(layout.names)
+    label = next(filter(None, map(str.strip, cells)), "")
+    named = re.fullmatch(r"(?i)(grand )?totals?:?|sum:?", label)
+    # A full row is data if the rows above it have that level too.
+    is_total = named and not (all(cells[:width]) and any(label in text for text in texts))
+    if is_total or (len(cells) < width and not ragged):
+        raise FormatError(
+            f"Its last line, {last[:60]!r}, may be totals, a note or cut off. Leave it out with "
+            "--skip-footer 1, or read it as data with --skip-footer 0."
         )
 
 
-def _is_blank_row() -> pl.Expr:
-    first = pl.first().str.strip_chars().fill_null("") == ""
-    rest = pl.exclude("0").str.len_bytes().fill_null(0) == 0
-    return pl.all_horizontal(first, rest).alias("blank")
+def _rewrite(path: Path, copy: IO[bytes], layout: Layout) -> None:
+    """Python's reader takes what Polars' does not, and knows the line of a fault."""
+    with io.TextIOWrapper(copy, "utf-8", newline="") as text:
+        writer, width = csv.writer(text, delimiter=layout.separator), len(layout.names)
+        writer.writerow(range(width))
+        for line, cells in layout.rows(path):
+            if len(cells) > width:
+                raise FormatError(
+                    f"Line {line} has {len(cells)} fields, but the header has {width}. Quote "
+                    f"values that hold {layout.separator!r}, or give --separator or --skip-lines."
+                )
+            if not (0 < len(cells) < _reach(layout.names) and cells[0].startswith("#")):
+                writer.writerow(cells)

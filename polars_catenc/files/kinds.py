@@ -1,19 +1,23 @@
-"""The ways in which CSV text stands for numbers, dates and answers."""
+"""The ways in which text stands for numbers, dates and answers, and which one fits a column."""
 
-from dataclasses import dataclass
-from typing import Literal
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import polars as pl
+
+from polars_catenc.errors import FormatError
 
 _BLANK = r"(?i:|na|n/a|nan|null|\\n|#(?:n/a|div/0!|value!|ref!|num!|name\?))"
 # No leading zero, and no plus before many digits: those are codes and phone numbers.
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})|\+[1-9][0-9]{0,5}"
 _LEAD = r"[-+]?[1-9][0-9]{0,2}"
 _GAP = r"'’\xa0\u2009\u202f"
+_OVER_17_DIGITS = r"[1-9](?:[^0-9eE]?[0-9]){16,}[^0-9eE]?[1-9][^eE]*$"
 _ANSWER = "(?i:yes|no|y|n)"
-_DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_CLOCK = r"[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6}0*)?)?"
-_MONTH = "(?:0?[1-9]|1[0-2])"
+_FIELDS = {"%m": "(?:0?[1-9]|1[0-2])", "%Y": "[0-9]{4}", "%B": "[A-Za-z]{3,9}", "%p": "(?i:[ap]m)"}
+_FIELDS |= {"%b": _FIELDS["%B"], "%.f": r"(?:\.[0-9]{1,6}0*)?", "%#z": "(?:Z|[-+][0-9:]{2,5})"}
+_SAMPLE_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -22,48 +26,61 @@ class Kind:
 
     dtype: pl.DataType
     pattern: str
+    example: str | None = field(default=None, compare=False, kw_only=True)
+    """A value that makes a column this kind and no narrower one."""
 
     def fits(self, text: pl.Expr) -> pl.Expr:
-        return _matches(text, f"{_BLANK}|{self.pattern}")
+        return text.str.contains(_whole(f"{_BLANK}|{self.pattern}"))
 
     def parse(self, text: pl.Expr) -> pl.Expr:
         """Null where the text is blank, or is no such value."""
-        if self.dtype == pl.String:
-            return text
         if self.dtype == pl.Boolean:
             word = text.str.strip_chars().str.to_lowercase()
             return pl.when(word.is_in(["true", "false"])).then(word == "true")
+        if self.dtype == pl.String:
+            return text
         return text.str.strip_chars().cast(self.dtype, strict=False)
 
 
 @dataclass(frozen=True)
 class Number(Kind):
+    """As a String or Decimal, it keeps its digits."""
+
     decimal: str | None = None
     """The decimal mark that these numbers imply, if any."""
     formatted: bool = False
     """Whether they may have thousands separators, or the minus signs of print and accounting."""
 
-    def digits(self, text: pl.Expr) -> pl.Expr:
-        """The same digits, as a clean file has them."""
+    def fits(self, text: pl.Expr) -> pl.Expr:
+        fits = super().fits(text)
+        return fits & ~text.str.contains(_OVER_17_DIGITS) if self.dtype.is_float() else fits
+
+    def parse(self, text: pl.Expr) -> pl.Expr:
         text = text.str.strip_chars()
         if self.formatted:
             text = text.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-$1$2$3")
             text = text.str.replace_all(rf"[^0-9A-Za-z+\-{self.decimal or ''}]", "")
-        return text.str.replace(",", ".", literal=True) if self.decimal == "," else text
-
-    def parse(self, text: pl.Expr) -> pl.Expr:
-        return self.digits(text).cast(self.dtype, strict=False)
+        text = text.str.replace(",", ".", literal=True) if self.decimal == "," else text
+        if self.dtype in (pl.String, pl.Decimal):
+            return (
+                pl.when(text.cast(pl.Float64, strict=False).is_not_null())
+                .then(text)
+                .cast(self.dtype)
+            )
+        number = text.cast(self.dtype, strict=False)
+        return number.fill_nan(None) if self.dtype.is_float() else number
 
 
 @dataclass(frozen=True)
 class Answer(Kind):
     """Yes and no, which are read in one letter case."""
 
-    case: Literal["titlecase", "lowercase", "uppercase"]
+    case: str
 
     def parse(self, text: pl.Expr) -> pl.Expr:
         respelt = getattr(text.str.strip_chars().str, f"to_{self.case}")()
-        return pl.when(_matches(text, _ANSWER)).then(respelt).when(~is_blank(text)).then(text)
+        is_answer = text.str.contains(_whole(_ANSWER))
+        return pl.when(is_answer).then(respelt).when(~EMPTY.fits(text)).then(text)
 
 
 @dataclass(frozen=True)
@@ -71,84 +88,124 @@ class Time(Kind):
     layouts: tuple[str, ...]
 
     def fits(self, text: pl.Expr) -> pl.Expr:
-        parsed = self.parse(text).is_not_null() & _matches(text, self.pattern)
-        return parsed | is_blank(text)
+        return super().fits(text) & (self.parse(text).is_not_null() | EMPTY.fits(text))
 
     def parse(self, text: pl.Expr) -> pl.Expr:
-        text = text.str.strip_chars()
-        if self.dtype == pl.Date:
-            return text.str.to_date(self.layouts[0], strict=False, cache=False)
-        text, time = text.str.replace(" ", "T", literal=True), None
+        text, time = text.str.strip_chars(), pl.lit(None, self.dtype)
         for layout in self.layouts:
-            rest = text if time is None else pl.when(time.is_null()).then(text)
-            found = rest.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-            time = found if time is None else time.fill_null(found)
-        assert time is not None
+            rest = pl.when(time.is_null()).then(text) if layout != self.layouts[0] else text
+            time = rest.str.strptime(self.dtype, layout, strict=False, cache=False).fill_null(time)  # type: ignore[arg-type]
         return time
 
 
-def is_blank(text: pl.Expr) -> pl.Expr:
-    return _matches(text, _BLANK)
+def _whole(pattern: str) -> str:
+    return rf"^[ \t\xa0]*(?:{pattern})[ \t\xa0]*$"
 
 
-def _matches(text: pl.Expr, pattern: str) -> pl.Expr:
-    return text.str.contains(rf"^[ \t\xa0]*(?:{pattern})[ \t\xa0]*$")
-
-
-def _fraction(decimal: str, formatted: bool) -> Number:
+def _fraction(dtype: pl.DataType, decimal: str, formatted: bool) -> Number:
     tail, group = f"[{decimal}][0-9]+", "," if decimal == "." else "."
     size = rf"(?:0|[1-9][0-9]{{0,14}})?{tail}"
     pattern = rf"(?:{_WHOLE}|[-+]?{size})(?:[eE][-+]?[0-9]+)?|[-+]?(?i:inf|infinity)"
     if formatted:
         size = rf"(?:{size}|[1-9][0-9]{{0,2}}(?:[ {group}{_GAP}][0-9]{{3}})+{tail})"
         pattern += rf"|{_LEAD}(?:[{group}{_GAP}][0-9]{{3}})+|[-−+]?{size}|\({size}\)|{size}-"
-    return Number(pl.Float64(), pattern, decimal, formatted)
+    return Number(dtype, pattern, decimal, formatted)
 
 
-def _date(layout: str) -> Time:
-    parts = {"%d": "[0-9]{1,2}", "%m": _MONTH, "%Y": "[0-9]{4}", "%b": "[A-Za-z]{3}", ".": r"\."}
-    pattern = layout
-    for part, digits in parts.items():
-        pattern = pattern.replace(part, digits)
-    return Time(pl.Date(), pattern, (layout,))
+def _time(*layouts: str) -> Time:
+    def piece(found: re.Match[str]) -> str:
+        return _FIELDS.get(found[0], "[0-9]{1,2}" if found[0][0] == "%" else re.escape(found[0]))
+
+    zone = "UTC" if "z" in layouts[0] else None
+    dtype = pl.Datetime("us", zone) if re.search("%[HI]", layouts[0]) else pl.Date()
+    return Time(dtype, "|".join(re.sub(r"%[.#]?\w|.", piece, x) for x in layouts), layouts)
+
+
+def times(day: str) -> list[Time]:
+    """A layout of the day, alone and with each kind of clock."""
+    joints = " T" if day == "%Y-%m-%d" else " "
+    clocks = [f"{day}{joint}%H:%M{seconds}" for seconds in (":%S%.f", "") for joint in joints]
+    halves = [f"{day} %I:%M{seconds} %p" for seconds in (":%S", "")]
+    return [
+        _time(day),
+        _time(*clocks, day),
+        _time(*halves, day),
+        _time(*(f"{c}%#z" for c in clocks)),
+    ]
 
 
 EMPTY = Kind(pl.String(), "")
 TEXT = Kind(pl.String(), "(?s:.*)")
-# Nineteen digits that start with up to 91 are sure to fit in 64 bits.
-INTEGER = Number(pl.Int64(), rf"{_WHOLE}|-?(?:[1-9][0-9]{{0,17}}|(?:[1-8][0-9]|9[01])[0-9]{{17}})")
 FORMATTED_INTEGER = Number(
     pl.Int64(), rf"{_WHOLE}|−[0-9]{{1,15}}|{_LEAD}(?:[{_GAP}][0-9]{{3}})+", None, True
 )
 # 1.234 and 1,234 may be about one or about a thousand. The rest of the file has to say which.
 UNSURE = {mark: Number(pl.Float64(), rf"{_WHOLE}|{_LEAD}[{mark}][0-9]{{3}}") for mark in ".,"}
-FRACTIONS = {mark: _fraction(mark, formatted=False) for mark in ".,"}
 ANSWERS = (
     Answer(pl.String(), "Yes|No|Y|N", "titlecase"),
     Answer(pl.String(), "yes|no|y|n", "lowercase"),
     Answer(pl.String(), "YES|NO|Y|N", "uppercase"),
 )
 MIXED_ANSWER = Answer(pl.String(), _ANSWER, "titlecase")
-_CLOCKS = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M")
-
+_DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]
+_DAYS += ["%d/%m/%y", "%m/%d/%y", "%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y", "%B %d %Y"]
 NARROWEST_FIRST = (
-    EMPTY,
-    INTEGER,
+    # Nineteen digits that start with up to 91 are sure to fit in 64 bits.
+    Number(pl.Int64(), rf"{_WHOLE}|-?(?:[1-9][0-9]{{0,17}}|(?:[1-8][0-9]|9[01])[0-9]{{17}})"),
     FORMATTED_INTEGER,
     *UNSURE.values(),
-    *FRACTIONS.values(),
-    *(_fraction(mark, formatted=True) for mark in ".,"),
+    *(_fraction(t, m, f) for t in (pl.Float64(), pl.String()) for f in (False, True) for m in ".,"),
     Kind(pl.Boolean(), "(?i:true|false)"),
     *ANSWERS,
     MIXED_ANSWER,
     # Dates that read both day first and month first stay text.
-    Kind(pl.String(), f"{_MONTH}/{_MONTH}/[0-9]{{4}}"),
-    *map(_date, ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y"]),
-    Time(pl.Datetime("us"), f"{_DAY}(?:{_CLOCK})?", (*_CLOCKS, "%Y-%m-%d")),
-    Time(
-        pl.Datetime("us", "UTC"),
-        f"{_DAY}{_CLOCK}(?:Z|[-+][0-9]{{2}}(?::?[0-9]{{2}})?)",
-        tuple(f"{clock}%#z" for clock in _CLOCKS),
-    ),
+    Kind(pl.String(), "{0}[-/]{0}[-/](?:[0-9]{{2}}){{1,2}}(?: .*)?".format(_FIELDS["%m"])),
+    *(kind for day in _DAYS for kind in times(day)),
     TEXT,
 )
+
+
+def survey(
+    rows: pl.LazyFrame, columns: Mapping[str, pl.Expr], date_format: str | None, *extra: pl.Expr
+) -> tuple[dict[str, Kind], list[object]]:
+    """The narrowest kind that fits every value of each column, and the aggregations `extra`.
+
+    The first rows give a guess, which the rest may refute, so the file is usually read once.
+    """
+    order = [EMPTY, *(times(date_format) if date_format else ()), *NARROWEST_FIRST]
+    left, results = dict.fromkeys(columns, order), ()
+    for part, more in ((rows.head(_SAMPLE_ROWS).collect().lazy(), ()), (rows, extra)):
+        names = list(columns)
+        while (names := [name for name in names if left[name][0] != TEXT]) or more:
+            misfits = [pl.when(~left[n][0].fits(columns[n])).then(columns[n]).max() for n in names]
+            found = part.select(x.alias(str(i)) for i, x in enumerate([*misfits, *more])).collect()
+            refuted = {n: x for n, x in zip(names, found.row(0), strict=False) if x is not None}
+            results, more, names = results or found.row(0)[len(names) :], (), list(refuted)
+            for name, value in refuted.items():
+                best, *rest = (k for k in left[name][1:] if re.match(_whole(k.pattern), value))
+                left[name] = [replace(best, example=value), *rest]
+    return {name: kinds[0] for name, kinds in left.items()}, list(results)
+
+
+def with_one_decimal_mark(
+    kinds: Mapping[str, Kind], decimal: str | None, separator: str
+) -> dict[str, Kind]:
+    """Columns that would need the other mark, such as versions or lists, are text."""
+    usual, other = (",", ".") if separator == ";" else (".", ",")
+    marks = {name: getattr(kind, "decimal", None) for name, kind in kinds.items()}
+    # 1e5 and inf make a column one of fractions, but say nothing of the mark.
+    shown = {marks[name] for name, kind in kinds.items() if re.search("[.,]", kind.example or "")}
+    # Between commas, a quoted "1,5" is as likely to be a list as a number.
+    decimal = decimal or next((m for m in usual + other * (separator != ",") if m in shown), None)
+    settled = {}
+    for name, kind in kinds.items():
+        example, mark = kind.example or "", decimal or usual
+        if not decimal and other in example and (kind == UNSURE[other] or marks[name] == other):
+            raise FormatError(
+                f"The column {name!r} holds {example!r}, where {other!r} may or may not "
+                f"be the decimal mark. Name the mark with --decimal '{other}' or '{usual}'."
+            )
+        if kind in UNSURE.values():
+            kind = _fraction(kind.dtype, mark, False) if kind == UNSURE[mark] else FORMATTED_INTEGER
+        settled[name] = replace(kind if marks[name] in (None, mark) else TEXT, example=example)
+    return settled

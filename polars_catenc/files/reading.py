@@ -12,9 +12,10 @@ from polars_catenc.errors import SchemaError, require_columns
 from polars_catenc.files import kinds
 from polars_catenc.files.csv import CsvOptions, Decimal
 from polars_catenc.files.file import File, inspect
-from polars_catenc.files.paths import Paths, find
+from polars_catenc.files.paths import Paths, find, input_format
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.keys import TEXT, common_type, family
+from polars_catenc.locations import StorageOptions
 
 Inputs = Paths | list[File]
 Types = Mapping[str, DType] | FittedEncoder | None
@@ -33,22 +34,24 @@ def scan(
     encoding: str | None = None,
     skip_lines: int | None = None,
     skip_footer: int | None = None,
+    header: Sequence[str] | None = None,
+    date_format: str | None = None,
+    storage_options: StorageOptions = None,
 ) -> pl.LazyFrame:
-    """Read CSV, Parquet, IPC or NDJSON files, as the `catenc` command does.
+    """Read CSV, Parquet, IPC, JSON or workbooks, as the `catenc` command does.
 
-    The call reads CSV and NDJSON files through once, in little memory, so that each column's
+    The call reads text files through once, in little memory, so that each column's
     type fits all its values. Zero-padded codes are text, and blanks among numbers are null.
 
     Parameters
     ----------
     paths
-        A file, a folder, a glob, or a list of them. Text files may be gzipped.
+        A file, a folder, a glob, a URL that Polars' `storage_options` reach, or a list of them.
     schema
-        The types of some CSV columns, or a fitted encoder, whose columns are then read as they
+        The types of some columns, or a fitted encoder, whose columns are then read as they
         were in training. Integers widen to floats, and dates to times, rather than lose a part.
-    separator, decimal, encoding, skip_lines, skip_footer
-        For a CSV file that is ambiguous: the character between fields, the decimal mark, the
-        text encoding, the number of lines above the header, and that of rows below the data.
+    separator, decimal, encoding, skip_lines, skip_footer, header, date_format
+        For a file that is ambiguous, as the command's options of these names.
 
     Examples
     --------
@@ -57,14 +60,15 @@ def scan(
     >>> catenc.scan(path).collect().rows()
     [('007', 'Köln', 1.5), ('7', 'Rome', None)]
     """
-    options = CsvOptions(separator, decimal, encoding, skip_lines, skip_footer)
-    return concat(open_files(paths, options, schema))
+    options = CsvOptions(separator, decimal, encoding, skip_lines, skip_footer, header, date_format)
+    return concat(open_files(paths, options, schema, storage_options))
 
 
 def open_files(
     paths: Inputs,
     options: CsvOptions | None = None,
     schema: Types = None,
+    storage_options: StorageOptions = None,
     *,
     map: Callable[..., Iterable[File]] = map,
 ) -> list[File]:
@@ -74,7 +78,7 @@ def open_files(
     """
     if isinstance(paths, list) and paths and isinstance(paths[0], File):
         return cast(list[File], paths)
-    found = find(cast(Paths, paths))
+    found = find(cast(Paths, paths), storage_options)
     spellings: dict[str, kinds.Kind] = {}
     if isinstance(schema, FittedEncoder):
         spellings = _trained_spellings(schema)
@@ -85,9 +89,13 @@ def open_files(
     names = _same_columns(files)
     require_columns(wanted, names, "column")
     agreed = {name: _agreed_type(name, files, wanted.get(name)) for name in names}
-    texts = [name for name in names if agreed[name] == pl.String]
+    texts = [name for name in names if agreed[name] == pl.String and not all_numbers(name, files)]
     spellings = {name: _agreed_spelling(name, files) for name in texts} | spellings
     return [replace(file.with_kinds(spellings), schema=agreed) for file in files]
+
+
+def all_numbers(name: str, files: Sequence[File]) -> bool:
+    return all(isinstance(file.table.kinds.get(name), kinds.Number) for file in files)
 
 
 def _trained_spellings(fitted: FittedEncoder) -> dict[str, kinds.Kind]:
@@ -119,7 +127,7 @@ def _same_columns(files: Sequence[File]) -> list[str]:
 def _agreed_type(name: str, files: Sequence[File], wanted: pl.DataType | None) -> pl.DataType:
     found = {file.stored.get(name, pl.String()): file for file in files}
     found.pop(pl.Null(), None)
-    untyped = all(file.csv or name not in file.stored for file in files)
+    untyped = all(_is_untyped(name, file) for file in files)
     if untyped and wanted is not None and wanted != pl.Null:
         if wanted == pl.Date and pl.Datetime("us") in found:
             return pl.Datetime("us")
@@ -131,16 +139,20 @@ def _agreed_type(name: str, files: Sequence[File], wanted: pl.DataType | None) -
         return next(iter(found), pl.String() if untyped else pl.Null())
     if len({family(dtype) for dtype in found}) == 1:
         return common_type(found)
-    if all(dtype in TEXT or file.csv for dtype, file in found.items()):
+    if all(dtype in TEXT or _is_untyped(name, file) for dtype, file in found.items()):
         return pl.String()
     listed = " but ".join(f"{dtype} in {file.path}" for dtype, file in found.items())
     raise SchemaError(f"The column {name!r} is {listed}. Write them with one type.")
 
 
+def _is_untyped(name: str, file: File) -> bool:
+    is_json = input_format(file.path) == "ndjson"
+    return is_json or name in file.table.kinds or name not in file.stored
+
+
 def _agreed_spelling(name: str, files: Sequence[File]) -> kinds.Kind:
     """A text column is respelt only if it holds yes and no in every file."""
-    found = {file.kind(name) for file in files} - {kinds.EMPTY}
-    answers = [kind for kind in found if isinstance(kind, kinds.Answer)]
-    if not found or len(answers) < len(found):
+    found = {file.table.kinds.get(name) for file in files} - {kinds.EMPTY}
+    if not found or not all(isinstance(kind, kinds.Answer) for kind in found):
         return kinds.TEXT
-    return answers[0] if len(answers) == 1 else kinds.MIXED_ANSWER
+    return cast(kinds.Kind, found.pop()) if len(found) == 1 else kinds.MIXED_ANSWER

@@ -102,7 +102,7 @@ def test_a_column_name_is_taken_whole_and_literally(run):
     assert found == '"a,b:c",*,^y.*$\n2,1,1\n2,1,0\n'
 
 
-def test_numbers_that_are_encoded_as_text_are_pointed_out(attempt):
+def test_numbers_with_a_stray_word_are_left_alone(attempt):
     Path("a.csv").write_text("zip,mass\n007,1.5\n7,2 kg\n")
     done = attempt("encode a.csv -e count -o out.csv")
     assert (done.status, done.err.count("\n")) == (0, 1)
@@ -150,3 +150,37 @@ def test_help_has_examples(run, command):
 
 def test_version(run):
     assert run("--version") == f"catenc {catenc.__version__}\n"
+
+
+@pytest.mark.parametrize("ending", ["csv", "ndjson", "parquet"])
+def test_only_categories_are_encoded_by_default(attempt, ending):
+    frame = pl.DataFrame(
+        {
+            "amount": ["£1,000", "£37.50", "£2"],
+            "day": ["1/2/24", "1/6/24", "2/1/24"],
+            "seen": ["Tue, 2 Jan 2024", "Wed, 3 Jan 2024", None],
+            "mass": ["1.5", "2", "unknown"],
+            "zip": ["007", "7", "unknown"],
+            "host": ["10.0.0.1", "192.168.1.20", "10.1.20.30"],
+            "post": ["1234 AB", "5678 CD", "1234 AB"],
+        }
+    )
+    getattr(frame, f"write_{ending}")(f"a.{ending}")
+    assert attempt(f"fit a.{ending} -e count -o m").err.count("left as it is") == 4
+    assert list(catenc.load("m").state.request.types) == ["zip", "host", "post"]
+
+
+@pytest.mark.parametrize("ending", ["csv", "ndjson", "parquet"])
+def test_time_takes_text_in_any_format_and_asks_if_it_is_unclear(run, attempt, ending):
+    frame = pl.DataFrame({"a": ["x", "x"], "t": ["2/1/2024 2:00 PM", "1/2/2024 1:00 PM"]})
+    getattr(frame, f"write_{ending}")(f"a.{ending}")
+    line = f"encode a.{ending} -e count --time t -o -"
+    assert "--date-format" in attempt(line).err
+    for day, counts in {"%d/%m/%Y": [0, 1], "%m/%d/%Y": [1, 0]}.items():
+        assert pl.read_csv(run(f"{line} --date-format {day}").encode())["a"].to_list() == counts
+
+
+def test_a_target_may_have_more_digits_than_a_float(run):
+    Path("a.csv").write_text("a,y\nx,0.33333333333333333333\nx,1\n")
+    run("fit a.csv -t y -o m")
+    assert catenc.load("m").transform_row({"a": "x"}) == {"a": pytest.approx(2 / 3)}

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 import psutil
 import pytest
-from distributed import WorkerPlugin
+from distributed import LocalCluster, WorkerPlugin
 
 import polars_catenc as catenc
 from polars_catenc import cluster
@@ -132,3 +132,13 @@ def test_without_dask_the_extra_is_named():
     root = Path(__file__).parents[2]
     done = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
     assert "the 'dask' extra" in done.stderr
+
+
+def test_a_scheduler_without_workers_says_so(files, monkeypatch):
+    monkeypatch.setattr(cluster.scheduling, "PATIENCE", 0.1)
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", **quiet) as empty,
+        pytest.raises(catenc.CatencError, match="no worker"),
+    ):
+        cluster.fit(files, TARGET, target="returned", client=empty.scheduler_address)

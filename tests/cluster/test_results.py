@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from dask.system import CPU_COUNT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.preprocessing import TargetEncoder
 
 import polars_catenc as catenc
 from polars_catenc import cluster
-from polars_catenc.cluster import CsvOptions
+from polars_catenc.cluster import CsvOptions, parts
 from polars_catenc.cluster.scheduling import PerWorker
-from polars_catenc.files import text
+from polars_catenc.files import copies
 from tests import datasets
 from tests.cluster.data import assert_close, read, rows, split
 from tests.core.noise import ORDERS, is_clean, noise
@@ -50,6 +51,7 @@ CASES = {
         [catenc.Target(["price", "month"], max_unique=8), catenc.Count("weight", max_unique=4)],
         {"target": "returned"},
     ),
+    "auto": (catenc.Auto(["channel", "shop", "customer"], sample=400), {"target": "returned"}),
     "draws": (
         catenc.Bayesian("shop", sample=True, per="row"),
         {"target": "returned", "folds": "fold"},
@@ -123,7 +125,7 @@ def test_workers_spell_answers_as_in_training_and_keep_no_copies(client, tmp_pat
     (tmp_path / "a.csv").write_text("n,ok\n1,YES\n2,no\n", "utf-16")
     cluster.apply(fitted, tmp_path / "a.csv", tmp_path / "out", client=client)
     assert read(tmp_path / "out")["ok"].to_list() == [2, 1]
-    assert set(client.run(lambda: text._lasting_folder.cache_info().currsize).values()) == {0}
+    assert set(client.run(lambda: copies._lasting_folder.cache_info().currsize).values()) == {0}
 
 
 def test_odd_names_and_types_pass_through(client, tmp_path):
@@ -210,3 +212,16 @@ def test_sorted_files_do_not_leak(client, tmp_path, folds, order):
     encoder = catenc.MEstimate("k", suffix="_value")
     cluster.encode(paths, encoder, tmp_path / "out", client=client, target="y", folds=folds)
     assert is_clean(read(tmp_path / "out")) == (folds is not None)
+
+
+def test_one_large_file_is_split_between_the_workers(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "SMALLEST_STRETCH", 100)
+    TRAIN.write_parquet(path := tmp_path / "rows.parquet", row_group_size=70)
+    client.wait_for_workers(2)
+    cluster.encode(path, catenc.Target(), tmp_path / "out", client=client, target="returned")
+    assert len(list((tmp_path / "out").iterdir())) == 2
+    assert_close(read(tmp_path / "out"), catenc.encode(TRAIN, catenc.Target(), target="returned"))
+
+
+def test_local_workers_share_the_cores(client):
+    assert set(client.run(pl.thread_pool_size).values()) == {max(CPU_COUNT // 2, 1)}

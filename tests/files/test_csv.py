@@ -13,12 +13,12 @@ import polars_catenc as catenc
 from tests import datasets
 
 CLEAN = (
-    "zip,city,price,units,y\n007,Köln,12.5,1200,Yes\n7,Tromsø €,1234.75,3,No\n0123,O'Brien,,45,No\n"
+    "zip,city,price,units,y\n007,Köln,12.5,1200,Yes\n7,Tromsø,1234.75,3,No\n0123,O'Brien,,45,No\n"
 )
 EXPECTED = pl.DataFrame(
     {
         "zip": ["007", "7", "0123"],
-        "city": ["Köln", "Tromsø €", "O'Brien"],
+        "city": ["Köln", "Tromsø", "O'Brien"],
         "price": [12.5, 1234.75, None],
         "units": [1200, 3, 45],
         "y": ["Yes", "No", "No"],
@@ -83,6 +83,7 @@ COLUMNS = [
     (["1", "+1", "-1", "9007199254740993"], [1, 1, -1, 9007199254740993]),
     (["1e3", ".5", "-inf"], [1000.0, 0.5, float("-inf")]),
     (["−1.5", "(2.50)", "3.5-", "4"], [-1.5, -2.5, -3.5, 4.0]),
+    (["0.0012345678901234567", "1.50000000000000000000"], [0.0012345678901234567, 1.5]),
     (["TRUE", "false", ""], [True, False, None]),
     (["yes", "no", "NA"], ["yes", "no", None]),
     (["y", "N"], ["Y", "N"]),
@@ -100,6 +101,7 @@ STAY_TEXT = [
     ["+4915112345678", "1"],
     ["12345678901234567890", "12345678901234567891"],
     ["9007199254740993", "1.5"],
+    ["0.123456789012345678", "0.123456789012345679"],
     ["NA", "US"],
     ["yes", "No", "maybe"],
     ["1/2/2024", "3/4/2024"],
@@ -128,7 +130,7 @@ def test_the_last_row_counts_for_the_type(read, early, late, ends):
 
 
 def test_a_file_that_starts_as_ascii_is_not_decoded_by_guess(read, monkeypatch):
-    monkeypatch.setattr("polars_catenc.files.text._SAMPLE_BYTES", 100)
+    monkeypatch.setattr("polars_catenc.files.copies._SAMPLE_BYTES", 100)
     late = "a,b\n" + "Rome,1\n" * 5_000 + "Köln,1\n"
     assert read(late)["a"][-1] == read(gzip.compress(late.encode()), "a.csv.gz")["a"][-1] == "Köln"
     with pytest.raises(catenc.FormatError, match="--encoding"):
@@ -160,15 +162,15 @@ def test_an_accent_far_into_the_file_counts_for_the_encoding(read):
         ("Sales, May\n\na,b\nx,1\n", "or a title.*--skip-lines", {"skip_lines": 2}, [("x", 1)]),
         ("By a, b, c\n\na,b\nx,1\n", "or a title.*--skip-lines", {"skip_lines": 2}, [("x", 1)]),
         ("a,b\n\nx,NA\ny,1\n", "or a title", {"skip_lines": 0}, [("x", None), ("y", 1)]),
-        ("a,b\nx,1\n\nSource: us\n\n", "1 of the 2 fields", {"skip_footer": 1}, [("x", 1)]),
+        ("a,b\nx,1\n\nSource: us\n\n", "may be totals, a note", {"skip_footer": 1}, [("x", 1)]),
         ("a,b\nx,1\ny", "cut off.*--skip-footer", {"skip_footer": 0}, [("x", 1), ("y", None)]),
         (
             "a,b\nc,d,2024\nx,y,1\n",
-            "either may be.*--skip-lines",
+            "may be the header.*--skip-lines",
             {"skip_lines": 1},
             [("x", "y", 1)],
         ),
-        ("T,T\na,b\nx,1\n", "'T' 2 times.*--skip-lines", {"skip_lines": 1}, [("x", 1)]),
+        ("T,T\na,b\nx,1\n", "'T' twice.*--skip-lines", {"skip_lines": 1}, [("x", 1)]),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, message, options, rows):
@@ -183,8 +185,8 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, messa
         ("", "a.csv", "empty"),
         ("a,b\n" + "x,1\n" * 5_000 + "x,y,1\nx,1\n", "a.csv", "Line 5002 has 3 fields"),
         ('a,b\nx,1\n"y,2\nz,3\n', "a.csv", "Line 3 has a quote"),
-        ('a,b\n5" disk,1\ny,2\n6" disk,3\n', "a.csv", "Line 2 has a lone quote"),
-        (b"PK\x03\x04\x14\x00\x06\x00" + bytes(range(256)), "a.xlsx", "not text"),
+        (b"\x00\x01" + bytes(range(256)), "a.csv", "not text"),
+        (b"PK\x03\x04\x14\x00\x06\x00" + bytes(range(256)), "a.xlsx", "not a whole workbook"),
         (gzip.compress(CLEAN.encode())[:-12], "a.csv.gz", "ended before"),
         (CLEAN, "a.csv.gz", "Not a gzipped file"),
         (CLEAN, "a.parquet", "parquet"),
@@ -209,16 +211,66 @@ def test_total_may_be_a_level(read):
     assert read("brand,b\nTotal,1\nShell,2\nTotal,3\n").height == 3
 
 
+@pytest.mark.parametrize("above", [0, 5_000])
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("lines", "values"),
     [
-        ('a,b,y\n5" x,1,0\ny,2,1\nz,3,1\n', "Line 2 has a lone quote"),
-        ('a, b, y\nx, "p, q", yes\nz, "r", No\n', "Line 2 has 4 fields"),
+        ('5" disk,1\ny,2\n', ['5" disk', "y"]),
+        ('5" disk,1\n"y, z",2\n6" disk,3\n', ['5" disk', "y, z", '6" disk']),
+        ("x,1\n# checked by hand\n#1,\ny,2\n", ["x", "#1", "y"]),
     ],
 )
-def test_a_bad_quote_in_the_first_row_is_named(read, content, message):
-    with pytest.raises(catenc.FormatError, match=message):
+def test_inch_marks_and_comments_are_read_anywhere(read, lines, values, above):
+    assert read("a,b\n" + "x,1\n" * above + lines)["a"].to_list() == ["x"] * above + values
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ('a, b\nx, "p, q"\nz, "r"\n', [{"a": "x", "b": "p, q"}, {"a": "z", "b": "r"}]),
+        ('a,b\n"x \\"y",1\n"\\"z\\"",2\n', [{"a": 'x "y', "b": 1}, {"a": '"z"', "b": 2}]),
+        ("x^2,b\n1,u\n", [{"x^2": 1, "b": "u"}]),
+        (
+            "Stock,,\n,,\na,b,\nA1,,tea\n,B2,jam\n",
+            [{"a": "A1", "b": None, "column_3": "tea"}, {"a": None, "b": "B2", "column_3": "jam"}],
+        ),
+    ],
+)
+def test_untidy_files_lose_nothing(read, content, rows):
+    assert read(content).to_dicts() == rows
+
+
+@pytest.mark.parametrize("content", ["20,north\n21,south\n", "a,x\nb,y\na,y\nb,x\n"])
+def test_a_first_row_of_data_is_not_taken_for_the_header(read, content):
+    with pytest.raises(catenc.FormatError, match=r"looks like data.*--header.*--skip-lines 0"):
         read(content)
+    assert read(content, header=["p", "q"]).height == read(content, skip_lines=0).height + 1
+
+
+def test_text_is_never_garbled(read):
+    russian = "город,y\nМосква,0\nКазань,1\n".encode("cp1251")
+    with pytest.raises(catenc.FormatError, match=r"1251.*город.*--encoding"):
+        read(russian)
+    assert read(russian, encoding="cp1251")["город"][0] == "Москва"
+    with pytest.raises(catenc.FormatError, match=r"0xe1.*stray byte"):
+        read("a,y\nZürich,1\nMálaga,0\n".encode() + b"M\xe1laga,1\n")
+
+
+@pytest.mark.parametrize(
+    "day", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%b %d, %Y", "%d %B %Y"]
+)
+@pytest.mark.parametrize("clock", ["", " %H:%M", " %H:%M:%S", " %I:%M:%S %p"])
+def test_ordinary_spellings_of_a_time(read, day, clock):
+    times = [datetime(2024, 1, 2, 14, 30), datetime(2024, 11, 30, 0, 5)]
+    found = read("t,n\n" + "".join(f'"{time:{day + clock}}",1\n' for time in times))["t"]
+    assert found.to_list() == [time if clock else time.date() for time in times]
+
+
+def test_an_unclear_day_is_settled_by_its_format(read):
+    content = "t,n\n02/01/2024 14:00,1\n"
+    assert read(content)["t"].dtype == pl.String
+    assert read(content, date_format="%d/%m/%Y")["t"][0] == datetime(2024, 1, 2, 14)
+    assert read(content, date_format="%m/%d/%Y")["t"][0] == datetime(2024, 2, 1, 14)
 
 
 @pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("us")])
@@ -292,7 +344,7 @@ def test_telecom_equals_its_parquet_copy():
         max_size=8,
     ),
     separator=st.sampled_from(",\t|"),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_what_the_csv_module_writes_is_read_back(

@@ -1,8 +1,10 @@
+import json
 import pickle
 from datetime import date, datetime
 
 import polars as pl
 import pytest
+import xlsxwriter
 from polars.testing import assert_frame_equal
 
 import polars_catenc as catenc
@@ -81,7 +83,7 @@ def test_dates_in_ndjson_are_read_as_in_training(tmp_path, value):
     train.write_ndjson(tmp_path / "a.jsonl")
     assert_frame_equal(catenc.scan(tmp_path, schema=fitted).collect(), train)
     (tmp_path / "a.jsonl").write_text('{"day": "soon"}\n')
-    with pytest.raises(pl.exceptions.PolarsError, match="soon"):
+    with pytest.raises(catenc.DataError, match="soon"):
         catenc.scan(tmp_path, schema=fitted).collect()
 
 
@@ -91,3 +93,36 @@ def test_large_files_are_read_twice_and_not_held(tmp_path, monkeypatch):
     (tmp_path / "b.csv").write_text("a,b,c,d\nx,1.5,yes,\nTotal,1.5,,\n")
     assert query.inspect(catenc.scan(tmp_path, skip_footer=0)).repeatable
     assert query.inspect(catenc.scan(tmp_path / "b.csv", skip_footer=1)).repeatable
+
+
+TABLE = {
+    "zip": ["007", "7", "12"],
+    "price": [0.123456789012345, "n/a", float("nan")],
+    "day": ["2024-01-31", None, "2024-02-01"],
+    "y": ["Yes", "no", "YES"],
+}
+
+
+@pytest.mark.parametrize("name", ["a.ndjson", "a.json", "a.xlsx"])
+def test_every_format_gives_what_csv_does(tmp_path, name):
+    rows = list(zip(*TABLE.values(), strict=True))
+    records = [dict(zip(TABLE, row, strict=True)) for row in rows]
+    lines = (",".join(str(cell or "") for cell in row) for row in [TABLE, *rows])
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    (tmp_path / "a.ndjson").write_text("\n".join(map(json.dumps, records)))
+    (tmp_path / "a.json").write_text(json.dumps(records, indent=1))
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["Prices"], [], list(TABLE), *rows]):
+            sheet.write_row(number, 0, row)
+        sheet.write(3, 2, date(2024, 1, 31), book.add_format({"num_format": "d-mmm-yy"}))
+    expected = catenc.scan(tmp_path / "a.csv").collect()
+    assert expected.dtypes == [pl.String, pl.Float64, pl.Date, pl.String]
+    assert_frame_equal(catenc.scan(tmp_path / name).collect(), expected, check_exact=True)
+
+
+def test_long_numbers_in_json_keep_their_digits(tmp_path):
+    text = '{"x": 0.123456789012345678, "id": 9007199254740993, "note": "a: NaN"}\n{"x": 1.5}'
+    (tmp_path / "a.jsonl").write_text(text)
+    expected = [("0.123456789012345678", 9007199254740993, "a: NaN"), ("1.5", None, None)]
+    assert catenc.scan(tmp_path).collect().rows() == expected
