@@ -31,12 +31,10 @@ def run():
             stack.callback(database.connection.close)
             for name, frame in {"events": rows, **fitted.sql_tables("encoding")}.items():
                 database.load(name, frame)
-            write = partial(fitted.to_sql, "events", database.dialect, keep=["id"])
-            compare(
-                f"{type(database).__name__}, 1M rows against 100,000 levels",
-                {
-                    "levels in the query": partial(_store, database, write()),
-                    "`tables=`": partial(_store, database, write(tables="encoding")),
-                },
-                {"a bare join": partial(_store, database, BY_HAND)},
-            )
+            for where, tables in {"the query": None, "a table": "encoding"}.items():
+                query = fitted.to_sql("events", database.dialect, keep=["id"], tables=tables)
+                compare(
+                    f"{type(database).__name__}, 1M rows against 100,000 levels in {where}",
+                    {"": partial(_store, database, query)},
+                    {"a bare join": partial(_store, database, BY_HAND)},
+                )

@@ -1,5 +1,6 @@
 """The names of the output columns, and where they go."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from polars_catenc.encoders.base import Coding, DType, Formula
 from polars_catenc.engine.request import Feature, Request
 from polars_catenc.errors import DataError, SchemaError
 from polars_catenc.statistics import Outcome
+
+_REFUSED = re.compile(r'[",:<\[\]{}\x00-\x1f]')
 
 
 class Output(NamedTuple):
@@ -56,7 +59,22 @@ def output_names(request: Request, feature: Feature, levels: Sequence[str]) -> l
             "Target, Binary or Hash, or raise max_columns."
         )
     ending = (encoder.suffix or "") + (feature.variant and f"_{feature.variant}")
-    return ["_".join([name, *label]) + ending for label in labels]
+    tails = ["".join(f"_{part}" for part in label) for label in labels]
+    return [name + tail + ending for tail in (tails if request.raw_names else _accepted(tails))]
+
+
+def _accepted(names: Sequence[str]) -> list[str]:
+    """As LightGBM and XGBoost take them. A name that needs no change keeps it, and others give way.
+
+    Spaces stay, but must not be all that tells two names apart: LightGBM reads them as "_".
+    """
+    cleaned = [_REFUSED.sub("_", name) for name in names]
+    taken: set[str] = set()
+    for i in sorted(range(len(names)), key=lambda i: (cleaned[i] != names[i], " " in names[i])):
+        while cleaned[i].replace(" ", "_") in taken:
+            cleaned[i] += "_"
+        taken.add(cleaned[i].replace(" ", "_"))
+    return cleaned
 
 
 def output_type(request: Request, feature: Feature) -> DType:

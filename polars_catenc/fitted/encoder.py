@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_catenc import storage
 from polars_catenc.engine import State, arrange, transform
-from polars_catenc.fitted import inverse, merging, readable, saving, sql
+from polars_catenc.fitted import drift, inverse, merging, readable, saving, sql
 from polars_catenc.fitted.row import row_encoder
 from polars_catenc.sources import AnyFrame, Frame, Source
 
@@ -69,6 +69,33 @@ class FittedEncoder:
         """The names that `transform` gives to a frame with these columns."""
         outputs = [dict.fromkeys(names) for names in self.state.names.values()]
         return list(arrange(dict.fromkeys(columns), self.state.request.features, outputs))
+
+    @property
+    def features(self) -> pl.DataFrame:
+        """A row for each `output`, with its source `columns`, its `encoder` and its `label`.
+
+        The label is the level, class or statistic that tells it from the encoder's other outputs.
+
+        Examples
+        --------
+        >>> pl.DataFrame({"x": ["a", "b, c"]}).catenc.fit(catenc.OneHot()).features.rows()
+        [('x_a', ['x'], 'OneHot', 'a'), ('x_b_ c', ['x'], 'OneHot', 'b, c')]
+        """
+        return readable.feature_table(self.state)
+
+    def drift(self, frame: AnyFrame) -> pl.DataFrame:
+        """How the levels of new rows differ from those of training, a row for each column.
+
+        It computes when called, from the saved counts, and needs no target. docs/monitoring.md
+        describes the figures. `Hash` keeps no counts, so its columns are left out.
+
+        Examples
+        --------
+        >>> fitted = pl.DataFrame({"x": list("aabb")}).catenc.fit(catenc.Count())
+        >>> fitted.drift(pl.DataFrame({"x": list("abbc")})).select("column", "unseen").rows()
+        [('x', 0.25)]
+        """
+        return drift.drift(self.state, Source(frame))
 
     def table(self, column: str | tuple[str, ...]) -> pl.DataFrame:
         """A column's levels, with their number of rows and the values that `transform` gives.

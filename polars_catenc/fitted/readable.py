@@ -4,7 +4,7 @@ from html import escape
 
 import polars as pl
 
-from polars_catenc.engine import Feature, State
+from polars_catenc.engine import Feature, State, output_labels
 from polars_catenc.errors import CatencError, SchemaError
 from polars_catenc.fitted.export import export, known_levels
 
@@ -43,6 +43,18 @@ def _feature_table(state: State, feature: Feature) -> pl.DataFrame:
     counts = known_levels(state, feature, feature.key).get_column(rows).cast(pl.Int64)
     values = [values.alias(f"= {name}") for name, values in zip(names, found.values, strict=True)]
     return found.levels.with_columns(counts.alias("rows"), *values)
+
+
+def feature_table(state: State) -> pl.DataFrame:
+    rows = []
+    for feature, names in state.names.items():
+        labels = output_labels(state.request, feature, state.levels.get(feature, ()))
+        for name, label in zip(names, labels, strict=True):
+            parts = [*label, feature.variant] if feature.variant else label
+            text = "_".join(parts) if parts else None
+            rows.append((name, list(feature.key.columns), feature.encoder.name, text))
+    schema = {"output": str, "columns": list[str], "encoder": str, "label": str}
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def _overview(state: State) -> tuple[str, list[tuple[str, ...]]]:

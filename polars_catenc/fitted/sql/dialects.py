@@ -19,6 +19,8 @@ DialectName = Literal["duckdb", "sqlite", "postgres", "spark", "bigquery", "snow
 
 _LINE_BREAK = "_(?=_SQLGLOT__LB__)"
 """sqlglot writes a line break in place of this word."""
+_STAGE = 40
+"""SQLite joins at most 64 tables, and DuckDB and PostgreSQL take 15 s to plan 300 joins."""
 _DIGITS = "TRY_CAST(CAST(:x AS VARCHAR) AS DECIMAL(38, {scale}))"
 
 
@@ -154,7 +156,7 @@ DIALECTS = {
                 "CAST(:x AS VARCHAR)",
                 "error(:message)",
             ),
-            most_joins=40,  # Planning takes time in the cube of their number.
+            most_joins=_STAGE,
         ),
         Dialect(
             "sqlite",
@@ -166,7 +168,7 @@ DIALECTS = {
             exact=":x",
             floor="CAST(:x AS INTEGER)",
             most_columns=2_000,
-            most_joins=40,
+            most_joins=_STAGE,
             replaces_in_star=False,
             names_values=False,
             has_nan=False,
@@ -182,6 +184,7 @@ DIALECTS = {
             spelt_out=r"\\",  # Its meaning depends on standard_conforming_strings.
             most_name_bytes=63,
             most_columns=1_664,
+            most_joins=_STAGE,
             ignores_case=False,
             replaces_in_star=False,
             has_nul=False,
