@@ -64,8 +64,7 @@ def test_files_keep_every_digit_or_are_refused(tmp_path):
         assert times.to_physical().to_list() == [1_000, 1_001]
     assert scan(pl.Series([0.1], dtype=pl.Float32), pl.Series([0.1])).to_list() == [0.1, 0.1]
     (path := tmp_path / "rows.ndjson").write_text(f'{{"id": {LONG + 1}}}\n{{"id": 1.0}}\n')
-    with pytest.raises(catenc.FormatError, match="'id' mixes fractions with integers too long"):
-        catenc.scan(path)
+    assert catenc.scan(path).collect()["id"][0] == LONG + 1
     path.write_text('{"id": 1e300}\n{"id": 1.5}\n{"id": 2}\n')
     assert catenc.scan(path).collect()["id"].to_list() == [1e300, 1.5, 2]
     (tmp_path / "a.csv").write_text(f"id\n{LONG + 1}\n")
@@ -192,10 +191,9 @@ def test_leave_one_out_is_refused_for_any_target_and_among_large_folds():
         frame.with_columns(fold=folds).catenc.target_encode("k", target="y", folds="fold")
 
 
-def test_long_integers_inside_nested_json_are_refused(tmp_path):
+def test_long_integers_inside_nested_json_keep_their_digits(tmp_path):
     (path := tmp_path / "rows.ndjson").write_text(f'{{"a": [{LONG + 1}]}}\n{{"a": [1.5]}}\n')
-    with pytest.raises(catenc.FormatError, match="integers too long"):
-        catenc.scan(path)
+    assert catenc.scan(path).collect()["a"].to_list() == [[str(LONG + 1)], ["1.5"]]
 
 
 def test_a_decimal_can_be_the_positive_label():
