@@ -62,7 +62,7 @@ def _training_counts(state: State, feature: Feature, key: Key) -> _Counts:
 def _group(rows: pl.Expr) -> pl.Expr:
     """Level by level, chance alone would give a large index to a column of many rare ones."""
     common = (rows > 1) & (rows >= _COMMON * rows.sum())
-    run = (rows * ~common).cum_sum() * _RUNS // (rows.sum() + 1)
+    run = (rows * (~common & (rows > 1))).cum_sum() * _RUNS // (rows.sum() + 1)
     return pl.when(common).then(pl.row_index() + _RUNS).otherwise(run)
 
 
@@ -91,9 +91,12 @@ def _figures(trained: _Counts, new: pl.DataFrame) -> dict[str, Any]:
         ),
     )
     comparable = (~missing | trained.has_missing) & (before.is_not_null() | trained.has_unlisted)
-    levels = levels.filter(comparable)
-    known = levels.group_by("group").agg(before.filter(~lone).sum(), now.sum()).drop_nulls("group")
-    unknown = levels.select(before=lone.sum().cast(pl.Int64), now=now.filter(unseen).sum())
+    # Fewer unseen rows than chance gives are no drift: the training rows themselves have none.
+    leaving = (now.filter(unseen).sum() / now.sum() * before.sum() / lone.sum()).fill_nan(0)
+    levels = levels.filter(comparable).with_columns(gone=lone * leaving.clip(0, 1))
+    by_group = levels.drop_nulls("group").group_by("group")
+    known = by_group.agg(before.sum() - pl.col("gone").sum(), now.sum())
+    unknown = levels.select(before=pl.sum("gone"), now=now.filter(unseen).sum())
     groups = known.sort("group").drop("group").vstack(unknown)
     return shares.hstack(_stability(groups)).fill_nan(None).row(0, named=True)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import entropy
 
 import polars_catenc as catenc
-from tests.core.samples import ENCODERS, sample
+from tests.core.samples import ENCODERS, same, sample
 
 FRAME = sample()
 
@@ -57,12 +57,20 @@ def test_many_rare_levels_are_no_drift_until_they_change(power):
     random = np.random.default_rng(0)
     train, new = (pl.DataFrame({"x": random.zipf(power, rows)}) for rows in (20_000, 5_000))
     fitted = train.catenc.fit(catenc.Count("x"))
+    assert fitted.drift(train)["psi"].item() == 0
     calm = fitted.drift(new).row(0, named=True)
-    assert calm["psi"] < 3 * calm["psi_by_chance"] < 0.03
+    assert calm["psi"] < 0.02
     assert calm["unseen"] == new["x"].is_in(train["x"].implode(), nulls_equal=True).not_().mean()
     assert calm["unseen"] == pytest.approx(calm["unseen_by_chance"], abs=0.02)
     renamed = new.select(x=pl.when(pl.row_index() % 2 == 0).then(-pl.col("x")).otherwise("x"))
     assert fitted.drift(renamed)["psi"].item() > 0.25
+
+
+def test_chance_is_the_mean_over_samples_of_one_population():
+    random = np.random.default_rng(0)
+    samples = (pl.DataFrame({"x": random.integers(20, size=2_000)}) for _ in range(60))
+    found = pl.concat(train.catenc.fit(catenc.Count("x")).drift(next(samples)) for train in samples)
+    assert found["psi"].mean() == pytest.approx(found["psi_by_chance"].mean(), rel=0.15)
 
 
 def test_a_shift_among_rare_levels_shows():
@@ -76,7 +84,7 @@ def test_a_shift_among_rare_levels_shows():
 def test_every_encoder_has_the_same_counts(encoder):
     new = sample(60, seed=1).drop("y")
     expected = catenc.fit(FRAME, catenc.Count()).drift(new)
-    assert catenc.fit(FRAME, encoder, target="y").drift(new).equals(expected)
+    same(catenc.fit(FRAME, encoder, target="y").drift(new), expected)
 
 
 def test_bins_interactions_and_parents_of_a_loaded_file(tmp_path):

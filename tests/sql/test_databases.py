@@ -117,6 +117,11 @@ def test_an_enum_is_text(database):
 def test_numbers_match_by_value(database):
     fitted = catenc.fit(numbered([0, 7, 2**53, 2**53 + 1, None]), catenc.Ordinal("x"))
     agree(database, fitted, numbered([7.0, 7.2, 0.4, 2.0**53, 1e300, float("nan"), None]))
+    agree(
+        database,
+        catenc.fit(numbered([2**60, -(2**63)]), catenc.Ordinal("x")),
+        numbered([2.0**60, -(2.0**63)]),
+    )
     agree(database, catenc.fit(numbered([7.0, 7.5]), catenc.Ordinal("x")), numbered([7, 8]))
 
 
@@ -179,3 +184,14 @@ def test_joins_are_hashed_or_indexed(database, tables):
     }[database.dialect]
     query = fitted.to_sql("events", database.dialect, keep=[], tables=tables)
     assert len(re.findall(quick, str(database.execute(f"{explain} {query}").fetchall()))) == 3
+
+
+@pytest.mark.parametrize("tables", [None, "levels"])
+@pytest.mark.parametrize("dtype", [pl.String, pl.Int64, pl.Float64])
+def test_postgres_expects_no_more_rows_than_go_in(postgres, dtype, tables):
+    """Else it sorts the rows for each join."""
+    frame = numbered(pl.int_range(1_000, eager=True).cast(dtype))
+    fitted = catenc.fit(frame, catenc.Count("x"))
+    postgres.transform(fitted, frame, tables=tables)
+    query = fitted.to_sql("events", "postgres", keep=[], tables=tables)
+    assert " rows=1000 " in postgres.execute(f"EXPLAIN {query}").fetchone()[0]

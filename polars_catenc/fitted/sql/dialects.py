@@ -36,8 +36,12 @@ class Dialect:
     number: str = ":x + 0"
     date: str = ":x"
     boolean: str = ":x"
-    exact: str = f"CASE WHEN {_DIGITS} = :x THEN {_DIGITS} END"
-    """A number as a decimal, or null. Compared as floats, two long ids would match one row."""
+    as_integer: str = (
+        f"CASE WHEN NOT :x BETWEEN {-(2**63)} AND {2**63 - 1} THEN NULL "
+        "WHEN CAST(:x AS BIGINT) = :x THEN CAST(:x AS BIGINT) END"
+    )
+    """The same number in that type, or null. Compared as floats, two long ids would be equal."""
+    as_decimal: str = f"CASE WHEN {_DIGITS} = :x THEN {_DIGITS} END"
     is_nan: str = ":x = CAST('NaN' AS DOUBLE)"
     floor: str = "CAST(FLOOR(:x) AS BIGINT)"
     spelt_out: str = r"\x00"
@@ -156,6 +160,7 @@ DIALECTS = {
                 "CAST(:x AS VARCHAR)",
                 "error(:message)",
             ),
+            as_integer="CASE WHEN TRY_CAST(:x AS BIGINT) = :x THEN TRY_CAST(:x AS BIGINT) END",
             most_joins=_STAGE,
         ),
         Dialect(
@@ -165,7 +170,8 @@ DIALECTS = {
             number=_SQLITE_NUMBER,
             date=_SQLITE_TEXT,
             boolean=_SQLITE_NUMBER,
-            exact=":x",
+            as_integer=":x",
+            as_decimal=":x",
             floor="CAST(:x AS INTEGER)",
             most_columns=2_000,
             most_joins=_STAGE,
@@ -180,7 +186,7 @@ DIALECTS = {
             text=_checked(
                 "jsonb_typeof(to_jsonb(:x)) = 'string'", "CAST(:x AS TEXT)", _BAD_INTEGER
             ),
-            exact="CAST(CAST(:x AS TEXT) AS NUMERIC)",
+            as_decimal="CAST(CAST(:x AS TEXT) AS NUMERIC)",
             spelt_out=r"\\",  # Its meaning depends on standard_conforming_strings.
             most_name_bytes=63,
             most_columns=1_664,
@@ -205,7 +211,7 @@ DIALECTS = {
         Dialect(
             "bigquery",
             bytewise="CAST(:x AS BYTES)",
-            exact="SAFE_CAST(CAST(:x AS STRING) AS BIGNUMERIC)",
+            as_decimal="SAFE_CAST(CAST(:x AS STRING) AS BIGNUMERIC)",
             is_nan="IS_NAN(:x)",
             not_in_columns=r'[\x00-\x1f!"$()*,./;?@\[\\\]^`{}~]',
             most_columns=10_000,

@@ -25,7 +25,8 @@ def level(dialect: Dialect, column: str, dtype: pl.DataType, bins: Bins | None) 
     if dtype.is_float():
         return _as_double(dialect, column)
     if dtype.is_numeric():
-        exact = dialect.exact.format(scale=getattr(dtype, "scale", 0))
+        decimal = dialect.as_decimal.format(scale=getattr(dtype, "scale", 0))
+        exact = dialect.as_integer if dtype == pl.Int64 else decimal
         return dialect.fill(exact, x=_read(dialect, column, dialect.number, "numbers"))
     if dtype == pl.Null:
         return dialect.literal(1)

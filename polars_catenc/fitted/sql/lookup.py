@@ -1,6 +1,7 @@
 """A table of one key's levels and values, and the join that brings them to the rows."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -82,7 +83,11 @@ class Lookup:
         return [exp.EQ(this=ours, expression=theirs), *flags]
 
     def _written_out(self, dialect: Dialect) -> exp.Expr:
-        rows = [exp.Tuple(expressions=[*map(dialect.literal, r)]) for r in self.table.iter_rows()]
+        literal = lru_cache(None, typed=True)(dialect.literal)
+        rows = [exp.Tuple(expressions=[*map(literal, row)]) for row in self.table.iter_rows()]
+        # PostgreSQL reads 0.5e0 as a decimal, and cannot plan a join on a column that it must cast.
+        first = zip(rows[0].expressions, self.table.dtypes, strict=True)
+        rows[0].set("expressions", [cast(x, t) if t.is_float() else x for x, t in first])
         values, names = exp.Values(expressions=rows), self.table.columns
         alias = exp.TableAlias(this=exp.to_identifier(self._alias))
         if dialect.names_values:
