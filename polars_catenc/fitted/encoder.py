@@ -53,7 +53,7 @@ class FittedEncoder:
     def inverse_transform(self, frame: Frame) -> Frame:
         """Turn the columns of `Ordinal`, `OneHot`, `Binary` and the contrasts back into levels.
 
-        Unseen and pooled levels come back as null, a bin as its midpoint, and categories as text.
+        Unseen and pooled levels come back as null, a bin as in `table`, and categories as text.
         Under `drop_first`, a row of zeros is the first level.
 
         Examples
@@ -100,8 +100,9 @@ class FittedEncoder:
     def table(self, column: str | tuple[str, ...]) -> pl.DataFrame:
         """A column's levels, with their number of rows and the values that `transform` gives.
 
-        A bin is shown as its midpoint, and a sampled encoder by its expectation. With `parents`,
-        the value is `…_own` plus `…_parent_share` times the parent's value.
+        A bin is shown as its midpoint (under `cut="quantile"`, its lowest value), and a sampled
+        encoder by its expectation. With `parents`, the value is `…_own` plus `…_parent_share` times
+        the parent's value.
         """
         return readable.level_table(self.state, column)
 

@@ -56,6 +56,15 @@ def test_it_agrees_with_scikit_learn(drop):
     assert fitted.inverse_transform(fitted.transform(new))["z"].to_list() == expected
 
 
+def test_a_chosen_code_for_unseen_levels_is_null():
+    fitted = catenc.fit(pl.DataFrame({"x": ["a", "b"]}), catenc.Ordinal(unseen_code=0))
+    assert fitted.inverse_transform(pl.DataFrame({"x": [2, 0, 1]})).rows() == [
+        ("b",),
+        (None,),
+        ("a",),
+    ]
+
+
 def test_added_columns_are_dropped_or_restore_their_sources():
     encoders = [catenc.Ordinal(("x", "z")), catenc.Target("x", suffix="_rate")]
     fitted = catenc.fit(FRAME, encoders, target="y")

@@ -100,6 +100,13 @@ def test_bins_interactions_and_parents_of_a_loaded_file(tmp_path):
     assert psi["time"] > 1
 
 
+def test_several_half_lives_are_labelled_and_counts_do_not_decay():
+    folds = catenc.PointInTime("time", half_life=[5, 50])
+    fitted = catenc.fit(FRAME, catenc.Target("x"), target="y", folds=folds)
+    assert fitted.features.select("output", "label").rows() == [("x_5", "5"), ("x_50", "50")]
+    assert fitted.drift(FRAME).select("column", "psi").rows() == [("x", 0)]
+
+
 def test_rows_that_a_coding_did_not_count_are_no_drift():
     frame = repeated(a=40, b=30, c=20, null=10)
     listed = frame.catenc.fit(catenc.OneHot(levels=["a", "b"])).drift(frame)
