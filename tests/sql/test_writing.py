@@ -1,5 +1,7 @@
 """Every dialect's query parses with its text intact, and what cannot be written is named."""
 
+import subprocess
+import sys
 from typing import get_args
 
 import polars as pl
@@ -82,3 +84,8 @@ def test_what_a_database_would_refuse_is_named(levels, options, message):
     fitted = catenc.fit(pl.DataFrame({"x": levels}), catenc.OneHot())
     with pytest.raises(catenc.CatencError, match=message):
         fitted.to_sql(**{"table": "events", "keep": [], **options})
+
+
+def test_importing_the_package_does_not_load_sqlglot():
+    script = "import sys, polars_catenc; assert 'sqlglot' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -23,6 +23,8 @@ from polars_catenc.fitted.sql.levels import ROWS
 from polars_catenc.fitted.sql.lookup import Lookup
 
 type Names = str | Sequence[str]
+type Sql = exp.Expr
+"""A dataclass reads its annotations, which without this alias would import sqlglot."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Piece:
     """What one feature adds to a SELECT."""
 
     reads: Sequence[str]
-    joins: Sequence[exp.Expr]
-    outputs: Mapping[str, exp.Expr]
+    joins: Sequence[Sql]
+    outputs: Mapping[str, Sql]
 
 
 def sql_tables(state: State, prefix: str) -> dict[str, pl.DataFrame]:
