@@ -1,5 +1,6 @@
 """The commands."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,11 +15,14 @@ from polars_catenc.cli import parsing
 from polars_catenc.cli.data import Data
 from polars_catenc.cli.here import Here
 from polars_catenc.cli.progress import working
-from polars_catenc.cli.reading import Reading, check_output, is_same, reads_files
+from polars_catenc.cli.reading import Reading, check_output, is_same, reads_files, storage_options
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.errors import CatencError
+from polars_catenc.files import write
 from polars_catenc.files.paths import suffix
-from polars_catenc.locations import atomic
+from polars_catenc.fitted import FittedEncoder
+from polars_catenc.fitted.sql import DialectName
+from polars_catenc.locations import Location, atomic, locate
 from polars_catenc.schemes import Folds, as_scheme
 lazy from polars_catenc.cli.on_cluster import OnCluster
 lazy from polars_catenc.cluster.scheduling import connected
@@ -80,6 +84,7 @@ def encode(
     group: o.Group = None,
     time: o.Time = None,
     delay: o.Delay = None,
+    known_at: o.KnownAt = None,
     half_life: o.HalfLife = None,
     seed: o.Seed = 0,
     scheduler: o.Scheduler = None,
@@ -88,7 +93,9 @@ def encode(
     reading: Reading,
 ) -> None:
     """Encode training rows out of fold, so that no row sees its own label."""
-    scheme = parsing.scheme(folds, repeats, group, time, delay, half_life)
+    scheme = parsing.scheme(
+        folds, repeats, group, parsing.timeline(time, delay, known_at, half_life)
+    )
     read, rows = reading.find(inputs), reading.locate(output)
     if model is not None:
         check_output(reading.locate(model), read)
@@ -96,7 +103,8 @@ def encode(
             raise CatencError(f"--model and --output are both {model}. Name two files.")
     with _place(scheduler) as place:
         place.check_output(rows, read)
-        data = place.open(inputs, reading, _types(text, time)).with_roles([target, weight], [time])
+        data = place.open(inputs, reading, _types(text, time, known_at))
+        data = data.with_roles([target, weight], [time, known_at])
         labels = data.labels(target, positive, classes)
         roles = _roles(target, weight, scheme)
         encoders = _encoders(data, encoder, columns, roles)
@@ -117,9 +125,7 @@ def encode(
 @reads_files
 def fit(
     inputs: o.Inputs,
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="Where to save the encoder.")
-    ],
+    output: o.ModelOutput,
     target: o.Target = None,
     columns: o.Columns = None,
     encoder: o.Encoders = None,
@@ -127,6 +133,8 @@ def fit(
     classes: o.Classes = None,
     weight: o.Weight = None,
     time: o.Time = None,
+    delay: o.Delay = None,
+    known_at: o.KnownAt = None,
     half_life: o.HalfLife = None,
     seed: o.Seed = 0,
     scheduler: o.Scheduler = None,
@@ -135,10 +143,11 @@ def fit(
     reading: Reading,
 ) -> None:
     """Save an encoder for new rows."""
-    scheme = parsing.scheme(None, 1, None, time, None, half_life)
+    scheme = parsing.timeline(time, delay, known_at, half_life) or ...
     check_output(model := reading.locate(output), reading.find(inputs))
     with _place(scheduler) as place:
-        data = place.open(inputs, reading, _types(text, time)).with_roles([target, weight], [time])
+        data = place.open(inputs, reading, _types(text, time, known_at))
+        data = data.with_roles([target, weight], [time, known_at])
         labels = data.labels(target, positive, classes)
         encoders = _encoders(data, encoder, columns, _roles(target, weight, scheme))
         place.fit(data, encoders, folds=scheme, seed=seed, weight=weight, **labels).save(model)
@@ -151,7 +160,7 @@ def fit(
 )
 @reads_files
 def apply(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="What fit or --model saved.")],
+    model: o.Model,
     inputs: o.Inputs,
     output: o.Output,
     scheduler: o.Scheduler = None,
@@ -160,12 +169,69 @@ def apply(
 ) -> None:
     """Encode new rows with a saved encoder. For training rows use encode: this would leak."""
     saved, rows = reading.locate(model), reading.locate(output)
-    fitted = catenc.load(saved)
-    used = fitted.state.request.types
+    fitted = _load(saved)
+    time = _times(fitted)[:1]
+    used = [*fitted.state.request.types, *time]
     with _place(scheduler) as place:
         place.check_output(rows, [saved, *reading.find(inputs)])
-        data = place.open(inputs, reading, fitted)
+        data = place.open(inputs, reading, fitted).with_roles([], time)
         place.apply(fitted, data.passing_through(used, place.format(rows)), rows)
+
+
+@app.command(epilog=_examples("update model.catenc today.csv -o model.catenc"))
+@reads_files
+def update(
+    model: o.Model,
+    inputs: o.Inputs,
+    output: o.ModelOutput,
+    labels_only: Annotated[
+        bool, typer.Option("--labels-only", help="The rows were added before they had labels.")
+    ] = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Add training rows to a saved encoder, as if fit had seen them too."""
+    check_output(updated := reading.locate(output), reading.find(inputs))
+    fitted = _load(reading.locate(model))
+    request = fitted.state.request
+    targets = [outcome.column for outcome in request.targets if outcome.kind == "numeric"]
+    data = Here().open(inputs, reading, fitted)
+    data = data.with_roles([*targets, request.weight], _times(fitted))
+    with working("Fitting"):
+        fitted.update(data.scan(), labels_only=labels_only).save(updated)
+
+
+@app.command(
+    epilog=_examples(
+        "sql model.catenc --table events > encode.sql",
+        "sql model.catenc --table shop.events --dialect postgres --keep id --tables levels",
+    )
+)
+def sql(
+    model: o.Model,
+    table: Annotated[str, typer.Option(metavar="NAME", help="The rows: events or shop.events.")],
+    dialect: Annotated[DialectName, typer.Option(help="The database.")] = "duckdb",
+    keep: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The columns to pass through.")
+    ] = None,
+    tables: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PREFIX", help="Join tables of levels, written as PREFIX_0.parquet, ..."
+        ),
+    ] = None,
+    folder: Annotated[str, typer.Option(metavar="PATH", help="Where to write those tables.")] = ".",
+    storage_option: o.StorageOption = None,
+) -> None:
+    """Print one SQL query that encodes new rows, as apply would."""
+    options = storage_options(storage_option)
+    fitted, prefix = _load(locate(model, options)), tables.split(".") if tables else None
+    kept = None if keep is None else [name for name in keep.split(",") if name]
+    query = fitted.to_sql(table.split("."), dialect, kept, tables=prefix)
+    for name, levels in fitted.sql_tables(prefix[-1]).items() if prefix else ():
+        write(levels.lazy(), locate(folder, options) / f"{name}.parquet")
+    # Whatever the locale, since a level that lost an accent would never match.
+    sys.stdout.buffer.write(f"{query}\n".encode())
 
 
 @app.command(
@@ -260,6 +326,17 @@ def _place(scheduler: str | None) -> Iterator[Here | OnCluster]:
         return
     with connected(scheduler) as client:
         yield OnCluster(client)
+
+
+def _load(model: Location) -> FittedEncoder:
+    fitted = catenc.load(model)
+    if not isinstance(fitted, FittedEncoder):
+        raise CatencError(f"{model} holds a {type(fitted).__name__}, not an encoder.")
+    return fitted
+
+
+def _times(fitted: FittedEncoder) -> tuple[str, ...]:
+    return fitted.state.request.timeline.columns if fitted.state.request.in_time else ()
 
 
 def _types(text: Sequence[str] | None, *times: str | None) -> dict[str, pl.DataType]:

@@ -43,7 +43,7 @@ class Data:
     def with_roles(self, numbers: Iterable[str | None], times: Iterable[str | None] = ()) -> Data:
         """Labels and weights are floats however many digits they have, and times are no text."""
         for name in filter(None, times):
-            if self.schema[name] == pl.String and (example := self._example(name)):
+            if self.schema.get(name) == pl.String and (example := self._example(name)):
                 raise DataError(
                     f"The time column {name!r} holds {example!r}, which is no time or reads in two "
                     "ways. Correct it, or say how days are written: --date-format %d/%m/%Y."

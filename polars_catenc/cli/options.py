@@ -27,6 +27,8 @@ Output = Annotated[
         "-o",
     ),
 ]
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="What fit or --model saved.")]
+ModelOutput = Annotated[str, _option(None, "FILE", "Where to save the encoder.", "--output", "-o")]
 Columns = Annotated[
     list[str] | None,
     _option(
@@ -70,7 +72,11 @@ Repeats = Annotated[int, _option(_FOLDS, "N", "Average over this many splits int
 Group = Annotated[str | None, _option(_FOLDS, "COLUMN", "Keep rows with one value together.")]
 Time = Annotated[str | None, _option(_FOLDS, "COLUMN", "Learn only from earlier rows.")]
 Delay = Annotated[str | None, _option(_FOLDS, "SPAN", "How long a label takes to be known: 7d.")]
-HalfLife = Annotated[str | None, _option(_FOLDS, "SPAN", "The age at which a row counts half.")]
+KnownAt = Annotated[str | None, _option(_FOLDS, "COLUMN", "When each label became known.")]
+HalfLife = Annotated[
+    str | None,
+    _option(_FOLDS, "SPAN,...", "The age at which a row counts half. Each gives a column."),
+]
 
 Text = Annotated[list[str] | None, _option(_CSV, "A,B", "Read these columns as text.")]
 Separator = Annotated[str | None, _option(_CSV, "CHARACTER", "What stands between fields, or tab.")]

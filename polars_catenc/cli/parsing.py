@@ -73,22 +73,30 @@ def _json_or_text(text: str) -> Any:
         return text
 
 
-def scheme(
-    folds: str | None,
-    repeats: int,
-    group: str | None,
-    time: str | None,
-    delay: str | None,
-    half_life: str | None,
-) -> Folds:
+def timeline(
+    time: str | None, delay: str | None, known_at: str | None, half_life: str | None
+) -> PointInTime | None:
+    if time is None:
+        if (delay, known_at, half_life) != (None, None, None):
+            raise CatencError("--delay, --known-at and --half-life need a --time column.")
+        return None
+    spans: list[Any] = (
+        [_json_or_text(span.strip()) for span in half_life.split(",")] if half_life else [None]
+    )
+    return PointInTime(
+        time,
+        delay=delay and _json_or_text(delay),
+        known_at=known_at,
+        half_life=spans if len(spans) > 1 else spans[0],
+    )
+
+
+def scheme(folds: str | None, repeats: int, group: str | None, time: PointInTime | None) -> Folds:
     refines_folds = repeats != 1 or group is not None
     if time is not None:
         if folds is not None or refines_folds:
             raise CatencError("--time takes the place of --folds, --repeats and --group.")
-        spans = [None if span is None else _json_or_text(span) for span in (delay, half_life)]
-        return PointInTime(time, delay=spans[0], half_life=spans[1])
-    if delay is not None or half_life is not None:
-        raise CatencError("--delay and --half-life need a time column. Name it with --time.")
+        return time
     if folds is None:
         return KFold(repeats=repeats, group=group) if refines_folds else ...
     if folds.isdecimal():

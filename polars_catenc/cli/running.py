@@ -14,7 +14,19 @@ from polars_catenc.errors import CatencError
 
 _FAILURES = (CatencError, OSError, ModuleNotFoundError, MemoryError, pl.exceptions.PolarsError)
 # The library's messages name Python arguments, where the command's should name options.
-_ARGUMENT = re.compile(r"(?<![\w'(=])(target|positive|classes|columns|weight|time|group)=(?=\W|$)")
+_OPTIONS = "target|positive|classes|columns|weight|time|group|delay|known_at|half_life|keep|tables"
+_ARGUMENT = re.compile(
+    rf"(?<![\w'(=])({_OPTIONS})=(?=\W|$)"
+    r"|^(separator|decimal|encoding|skip_lines|skip_footer|date_format|half_life|delay|seed)(?= )"
+)
+_CALLS = {
+    "Parse text with .str.to_datetime().": "Say how days are written with --date-format.",
+    "Use folds=5, KFold(group=...) or a column of fold ids": "Use --folds 5, --group or --time",
+    "KFold(group=...)": "--group",
+    "folds=None": "--folds none",
+    "in storage_options": "with --storage-option",
+    "with save()": "with catenc fit",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -35,7 +47,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
         cause = str(error).partition("\n\n")[0] or type(error).__name__
-        return _fail(_ARGUMENT.sub(r"--\1", cause), 1)
+        return _fail(_with_flags(cause), 1)
+
+
+def _with_flags(message: str) -> str:
+    for call, flag in _CALLS.items():
+        message = message.replace(call, flag)
+    return _ARGUMENT.sub(lambda found: "--" + (found[1] or found[2]).replace("_", "-"), message)
 
 
 def _fail(message: str, status: int) -> int:

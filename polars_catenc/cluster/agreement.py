@@ -38,11 +38,7 @@ def agree(
         most = max(encoder.max_columns for encoder in listed)
         found += parts.map(_labels, labelled, most, options.positive)
     request = resolve(_stand_in(schema, found), listed, options, serving=serving)
-    if (
-        any(o.shifted for o in request.targets)
-        or any(k.binned for k in request.slots)
-        or request.decays
-    ):
+    if any(o.shifted for o in request.targets) or any(k.binned for k in request.slots):
         found += parts.map(_numbers, request)
     return Job(schema, request, find_constants(_stand_in(schema, found), request))
 
@@ -59,7 +55,7 @@ def _check(encoder: Encoder, options: Options, serving: bool) -> None:
         cause = "its statistics do not add up across files. Fit it on one machine and apply it here"
     elif encoder.cut == "quantile":
         cause = "cut='quantile' sorts all the rows. Fit it on one machine and apply it here"
-    elif not (serving or scheme.streams):
+    elif not (serving or scheme.streams or getattr(scheme, "in_time", False)):
         subject += " with folds=None" if options.folds is None else f" with {type(scheme).__name__}"
         subject += " and stratify" * bool(getattr(scheme, "stratify", False))
         cause = (
@@ -86,7 +82,7 @@ def _labels(part: Source, targets: Sequence[str], most: int, positive: object) -
 
 
 def _numbers(part: Source, request: Request) -> Witnesses:
-    """Each target's origin, the range and variety of binned columns, and the last time."""
+    """Each target's origin, and the range and variety of binned columns."""
     wanted = {}
     for outcome in request.targets:
         if outcome.shifted and outcome.column is not None:
@@ -97,8 +93,6 @@ def _numbers(part: Source, request: Request) -> Witnesses:
         column = part.column(name)
         finite = column.filter(canonical(column, part.schema[name]).cast(pl.Float64).is_finite())
         wanted[name] = finite.unique().bottom_k(most + 1).append(finite.max())
-    for name in request.folds.columns if request.decays and request.folds else ():
-        wanted[name] = wanted.get(name, part.column(name).max())
     return _collect(part, wanted)
 
 

@@ -5,15 +5,17 @@ from functools import partial
 from typing import Any
 
 import polars as pl
+from dask.delayed import Delayed
 from distributed import Client
 
 from polars_catenc.cluster.agreement import agree
-from polars_catenc.cluster.job import merge_groups
+from polars_catenc.cluster.job import Job, merge_groups
 from polars_catenc.cluster.output import check_destination, whole_folder
 from polars_catenc.cluster.parts import Parts, open_on_workers
 from polars_catenc.cluster.scheduling import PerWorker, connected, run, task, tree
-from polars_catenc.encoders.base import Encoder
-from polars_catenc.engine import Options, merge_statistics, transform
+from polars_catenc.cluster.timeline import in_sequence, pasts
+from polars_catenc.encoders.base import Encoder, LevelCoding
+from polars_catenc.engine import History, Options, merge_statistics, transform
 from polars_catenc.files import CsvOptions, Inputs, write
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.locations import Location, PathLike, Remote, StorageOptions, locate
@@ -62,7 +64,10 @@ def fit(
     with connected(client) as client:
         parts = Parts.of(client, open_on_workers(client, files, csv, None, storage_options))
         job = agree(parts, encoders, options, serving=True)
-        tables = tree(merge_statistics, parts.tasks("statistics", job.count))
+        if job.request.in_time:
+            tables = tree(History.merge, parts.tasks("statistics", job.history))
+        else:
+            tables = tree(merge_statistics, parts.tasks("statistics", job.count))
         fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables)])[0]
     return fitted
 
@@ -100,16 +105,11 @@ def encode(
     with connected(client) as client:
         parts = Parts.of(client, open_on_workers(client, files, csv, None, storage_options))
         job = agree(parts, encoders, options, serving=False)
-        partitions, groups = job.request.partitions, []
-        if any(scheme.unit is not None for scheme in partitions):
-            found = tree(merge_groups, parts.tasks("groups", job.groups))
-            groups = [task("deal", job.deal, found)]
-        if (partitions and not groups) or job.request.draws_by_row:
-            parts = parts.numbered()
-        tables = tree(merge_statistics, parts.tasks("statistics", job.count, *groups))
-        plan = task("values", PerWorker, job.encoder, tables, *groups)
+        parts, order = in_sequence(parts, job) if job.request.in_time else (parts, None)
         with whole_folder(folder, len(parts), format) as paths:
-            writes = parts.tasks("write", _write, plan, each=[paths])
+            tables, writes = (
+                _in_time(parts, job, paths, order) if order else _in_folds(parts, job, paths)
+            )
             fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables), *writes])[0]
     return fitted
 
@@ -138,6 +138,36 @@ def apply(
         plan = task("values", PerWorker, partial, transform, fitted.state)
         with whole_folder(folder, len(parts), format) as paths:
             run(client, parts.tasks("write", _write, plan, each=[paths]))
+
+
+def _in_folds(parts: Parts, job: Job, paths: Sequence[Location]) -> tuple[Delayed, list[Delayed]]:
+    """The statistics of all the rows, and the tasks that write them."""
+    partitions, groups = job.request.partitions, []
+    if any(scheme.unit is not None for scheme in partitions):
+        found = tree(merge_groups, parts.tasks("groups", job.groups))
+        groups = [task("deal", job.deal, found)]
+    if (partitions and not groups) or job.request.draws_by_row:
+        parts = parts.numbered()
+    tables = tree(merge_statistics, parts.tasks("statistics", job.count, *groups))
+    plan = task("values", PerWorker, job.encoder, tables, *groups)
+    return tables, parts.tasks("write", _write, plan, each=[paths])
+
+
+def _in_time(
+    parts: Parts, job: Job, paths: Sequence[Location], order: Sequence[int]
+) -> tuple[Delayed, list[Delayed]]:
+    parts = parts.numbered() if job.request.draws_by_row else parts
+    before, whole = pasts(parts.tasks("statistics", job.history), order)
+    # Only a coding makes a part wait for the later ones, whose levels it numbers too.
+    codes = any(isinstance(encoder, LevelCoding) for encoder in job.request.encoders.values())
+    later = whole if codes else None
+    return whole, parts.tasks("write", _write_in_time, later, job, each=[paths, before])
+
+
+def _write_in_time(
+    part: Source, path: Location, past: History | None, whole: History | None, job: Job
+) -> None:
+    write(job.encode_in_time(past, whole, part), path)
 
 
 def _write(part: Source, path: Location, plan: PerWorker[Callable[[Source], pl.LazyFrame]]) -> None:

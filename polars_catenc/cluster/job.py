@@ -31,8 +31,22 @@ class Job:
     def count(self, part: Source, groups: pl.DataFrame | None = None) -> engine.Statistics:
         return engine.gather(self._rows(part, groups))
 
-    def fitted(self, statistics: engine.Statistics) -> FittedEncoder:
-        fitted = FittedEncoder(engine.state_of(engine.Gathered(self._rows(None), statistics)))
+    def history(self, part: Source) -> engine.History:
+        return engine.History.of(self._rows(part))
+
+    def encode_in_time(
+        self, past: engine.History | None, whole: engine.History | None, part: Source
+    ) -> pl.LazyFrame:
+        try:
+            return engine.Carried(self._rows(part), past, whole).encode()
+        except engine.OutOfOrder:
+            return engine.Carried(self._rows(part.hold()), past, whole).encode()
+
+    def fitted(self, found: engine.Statistics | engine.History) -> FittedEncoder:
+        if isinstance(found, engine.History):
+            fitted = FittedEncoder(engine.State.after(found, self.constants))
+        else:
+            fitted = FittedEncoder(engine.state_of(engine.Gathered(self._rows(None), found)))
         fitted.output_columns(self.schema.names())
         return fitted
 

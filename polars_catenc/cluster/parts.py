@@ -101,10 +101,13 @@ class Parts:
 
     def on_all_rows[T](self, work: Callable[..., T], *arguments: Any) -> T:
         """One worker streams every file."""
-        files = {part.file.path: part.file for part in self.parts}
-        whole = task("sample", _on_all_rows, list(files.values()), work, *arguments)
+        files = [part.file for part in self.unsplit().parts]
+        whole = task("sample", _on_all_rows, files, work, *arguments)
         result: T = run(self.client, [whole])[0]
         return result
+
+    def unsplit(self) -> Parts:
+        return replace(self, parts=list({p.file.path: Part(p.file) for p in self.parts}.values()))
 
     def numbered(self) -> Parts:
         starts = accumulate(self.map(_count_rows), initial=0)

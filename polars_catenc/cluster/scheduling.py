@@ -16,10 +16,10 @@ from dask.sizeof import sizeof
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster
 
+from polars_catenc.engine import History
 from polars_catenc.errors import CatencError, require_number
 
 _LOOPBACK = "127.0.0.1"
-_FAN_IN = 4
 _THREADS = "POLARS_MAX_THREADS"
 PATIENCE = 10
 """Seconds to wait for a first worker."""
@@ -95,25 +95,31 @@ def task(name: str, function: Callable[..., Any], *arguments: Any) -> Delayed:
 
 
 def tasks(name: str, calls: Mapping[Any, Sequence[Any]]) -> list[Delayed]:
-    """A task for each labelled `(function, *arguments)`. Arguments that are tasks come last.
+    """A task for each labelled `(function, *arguments)`, where an argument may be a task.
 
     Dask holds back tasks that share a name until there is room for their results.
     """
     name, made = f"{name}-{uuid4().hex}", []
     for label, call in calls.items():
         # Dask would take apart and rebuild any dataclass that it sees.
-        function, *known = (item for item in call if not isinstance(item, Delayed))
+        known = [... if isinstance(item, Delayed) else item for item in call]
         awaited = (item for item in call if isinstance(item, Delayed))
-        bound = delayed(partial(function, *known), pure=False)
+        bound = delayed(partial(_call, known), pure=False)
         made.append(bound(*awaited, dask_key_name=(name, label)))
     return made
 
 
+def _call(known: Sequence[Any], *awaited: Any) -> Any:
+    results = iter(awaited)
+    function, *arguments = (next(results) if item is ... else item for item in known)
+    return function(*arguments)
+
+
 def tree(merge: Callable[..., Any], leaves: Sequence[Delayed]) -> Delayed:
-    """Merge a few neighbours at a time, so that no worker holds all the leaves."""
+    """Merge two neighbours at a time, so that no worker holds all the leaves."""
     while len(leaves) > 1:
-        starts = range(0, len(leaves), _FAN_IN)
-        leaves = tasks("merge", {i: (merge, *leaves[i : i + _FAN_IN]) for i in starts})
+        pairs = {i: (merge, *leaves[i : i + 2]) for i in range(0, len(leaves) - 1, 2)}
+        leaves = [*tasks("merge", pairs), *leaves[2 * len(pairs) :]]
     return leaves[0]
 
 
@@ -159,3 +165,4 @@ class PerWorker[T]:
 
 # Dask places tasks, and spills their results, by size. It would take a table for a few bytes.
 sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)
+sizeof.register(History, lambda history: sizeof(history.tables))

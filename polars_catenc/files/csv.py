@@ -115,7 +115,9 @@ def find_layout(path: Path, options: CsvOptions) -> Layout:
         next(islice(file, options.skip_lines or 0, options.skip_lines or 0), None)
         text = "".join([*file.readlines(_SAMPLE_CHARACTERS), *islice(file, 5)])[: 2**16]
     # Only double quotes enclose values here, and an apostrophe would pass for a quote.
-    dialect = clevercsv.Sniffer().sniff(text.replace("'", ""), list(options.separator or ",;\t|"))
+    dialect = clevercsv.Sniffer().sniff(
+        re.sub("['\0]", "", text), list(options.separator or ",;\t|")
+    )
     if dialect is None and not options.separator and text.strip():
         raise FormatError("Its separator is unclear. Name it with --separator.")
     separator = options.separator or (dialect and dialect.delimiter) or ","

@@ -44,9 +44,13 @@ def open_table(path: Location, options: CsvOptions, wanted: Schema) -> Table:
     if format == "ndjson":
         text = as_utf8(path, encoding)
         lines = pl.scan_lines(glob.escape(str(text)))
-        unusual = pl.first().str.contains(rf"^\s*\[|^\u{{feff}}|[:,\[]\s*(?:{_UNSAFE})")
+        unusual = pl.first().str.contains(rf"^\s*\[|\r.|^\u{{feff}}|[:,\[]\s*(?:{_UNSAFE})")
         scan = partial(_scan_json, path, encoding, lines.select(unusual.any()).collect().item())
-        return _typed(partial(scan, scan(None).collect_schema()), options, lambda name: True)
+        try:
+            schema = scan(None).collect_schema()
+        except pl.exceptions.ComputeError as error:
+            raise FormatError(f"It is not a JSON array, nor an object a line: {error}") from error
+        return _typed(partial(scan, schema), options, lambda name: True)
     options = replace(options, separator=",", decimal=".") if format == "workbook" else options
     layout = find_layout(_as_csv(path, encoding), options)
     try:

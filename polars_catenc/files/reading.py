@@ -80,14 +80,15 @@ def open_files(
         return cast(list[File], paths)
     found = find(cast(Paths, paths), storage_options)
     spellings: dict[str, kinds.Kind] = {}
+    roles: dict[str, DType] = {}
     if isinstance(schema, FittedEncoder):
-        spellings = _trained_spellings(schema)
+        spellings, roles = _as_in_training(schema)
         schema = schema.state.request.types
-    wanted = pl.Schema(schema or {}, check_dtypes=False)
+    wanted = pl.Schema({**roles, **(schema or {})}, check_dtypes=False)
     inspect_one = partial(inspect, options=options or CsvOptions(), wanted=wanted)
     files = list(map(inspect_one, list(found), list(found.values())))
     names = _same_columns(files)
-    require_columns(wanted, names, "column")
+    require_columns(schema or {}, names, "column")
     agreed = {name: _agreed_type(name, files, wanted.get(name)) for name in names}
     texts = [name for name in names if agreed[name] == pl.String and not all_numbers(name, files)]
     spellings = {name: _agreed_spelling(name, files) for name in texts} | spellings
@@ -98,17 +99,22 @@ def all_numbers(name: str, files: Sequence[File]) -> bool:
     return all(isinstance(file.table.kinds.get(name), kinds.Number) for file in files)
 
 
-def _trained_spellings(fitted: FittedEncoder) -> dict[str, kinds.Kind]:
-    """Yes and no take the letter case that they had in training. Other text is left as it is."""
-    spellings: dict[str, kinds.Kind] = {}
+def _as_in_training(fitted: FittedEncoder) -> tuple[dict[str, kinds.Kind], dict[str, DType]]:
+    """The letter case of yes and no, and the types of the target, weight and times."""
+    request = fitted.state.request
+    texts = {str(o.column): pl.Series(o.classes or [o.positive]) for o in request.targets}
+    roles = {
+        n: pl.String if n in texts and texts[n].dtype in TEXT else pl.Null
+        for n in request.read_columns
+    }
     for (_, key), table in fitted.state.tables.items():
-        for name, field, dtype in zip(key.columns, key.fields, key.dtypes, strict=True):
-            if dtype in TEXT and len(levels := table[field].drop_nulls().cast(pl.String)):
-                fitting = (
-                    k for k in kinds.ANSWERS if levels.str.contains(f"^({k.pattern})$").all()
-                )
-                spellings[name] = next(fitting, kinds.TEXT)
-    return spellings
+        texts |= {name: table[field] for name, field in zip(key.columns, key.fields, strict=True)}
+    spellings: dict[str, kinds.Kind] = {}
+    for name, levels in texts.items():
+        if levels.dtype in TEXT and len(levels := levels.drop_nulls().cast(pl.String)):
+            fitting = (k for k in kinds.ANSWERS if levels.str.contains(f"^({k.pattern})$").all())
+            spellings[name] = next(fitting, kinds.TEXT)
+    return spellings, dict(roles)
 
 
 def _same_columns(files: Sequence[File]) -> list[str]:
@@ -136,7 +142,7 @@ def _agreed_type(name: str, files: Sequence[File], wanted: pl.DataType | None) -
         fractions = wanted.is_integer() and any(dtype.is_float() for dtype in found)
         return pl.Float64() if fractions else wanted
     if len(found) <= 1:
-        return next(iter(found), pl.String() if untyped else pl.Null())
+        return next(iter(found), pl.String() if untyped and wanted is None else pl.Null())
     if len({family(dtype) for dtype in found}) == 1:
         return common_type(found)
     if all(dtype in TEXT or _is_untyped(name, file) for dtype, file in found.items()):

@@ -1,6 +1,7 @@
 import io
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -33,6 +34,11 @@ from tests import datasets
             "--time time --delay 7d",
             catenc.Target(),
             {"folds": catenc.PointInTime("time", delay="7d")},
+        ),
+        (
+            "--time time --known-at time --half-life 3d,30d",
+            catenc.Target(),
+            {"folds": catenc.PointInTime("time", known_at="time", half_life=["3d", "30d"])},
         ),
         ("--positive 0", catenc.Target(), {"positive": 0}),
         ("--classes 0,1", catenc.Target(), {"classes": [0, 1]}),
@@ -143,7 +149,9 @@ def test_bench_resumes_from_finished_scores(run, monkeypatch):
     assert (run(line), Path("scores.csv").read_text()) == first
 
 
-@pytest.mark.parametrize("command", ["", "encode", "fit", "apply", "describe", "bench"])
+@pytest.mark.parametrize(
+    "command", ["", "encode", "fit", "apply", "update", "sql", "describe", "bench"]
+)
 def test_help_has_examples(run, command):
     assert f"catenc {command}" in run(f"{command} --help").partition("Examples:")[2]
 
@@ -184,3 +192,43 @@ def test_a_target_may_have_more_digits_than_a_float(run):
     Path("a.csv").write_text("a,y\nx,0.33333333333333333333\nx,1\n")
     run("fit a.csv -t y -o m")
     assert catenc.load("m").transform_row({"a": "x"}) == {"a": pytest.approx(2 / 3)}
+
+
+@pytest.mark.parametrize("ending", ["csv", "ndjson", "parquet"])
+def test_apply_gives_values_as_of_each_rows_time(run, ending):
+    Path("a.csv").write_text("a,t\nx,31/01/2024 12:00\n")
+    new = pl.DataFrame({"a": ["x", "x"], "t": ["01/02/2024 12:00", "02/02/2024 12:00"]})
+    getattr(new, f"write_{ending}")(f"new.{ending}")
+    run("fit a.csv -e count --time t --half-life 1d -o m")
+    found = run(f"apply m new.{ending} --date-format %d/%m/%Y -o -")
+    assert pl.read_csv(found.encode())["a"].to_list() == pytest.approx([0.5, 0.25])
+
+
+@pytest.mark.parametrize("flags", ["", "--time t --known-at k --half-life 2d"])
+def test_update_gives_what_one_fit_does(run, attempt, flags):
+    header = "zip,y,t,k\n"
+    Path("a.csv").write_text(f"{header}007,Yes,2024-01-01,2024-01-02\n7,No,2024-01-02,2024-01-09\n")
+    Path("b.csv").write_text(f"{header}7,yes,2024-01-03,2024-01-04\n8,yes,2024-01-04,2024-01-04\n")
+    Path("c.csv").write_text(f"{header}7,no,2024-01-05,\n")
+    run(f"fit a.csv b.csv c.csv -t y -o whole {flags}")
+    run(f"fit a.csv -t y -o m {flags}")
+    for new in ("b.csv", "c.csv"):
+        run(f"update m {new} -o m")
+    assert_frame_equal(*(catenc.load(name).table("zip") for name in ("m", "whole")))
+    before = Path("m").read_bytes()
+    assert attempt("update m train.csv -o m").status == 1
+    assert Path("m").read_bytes() == before
+
+
+@pytest.mark.parametrize("flags", ["", "--tables main.levels"])
+def test_sql_gives_what_apply_does(run, train, flags):
+    run("fit train.csv -t y -o m")
+    query = run(f"sql m --table main.rows --keep price {flags}")
+    with duckdb.connect() as database:
+        database.execute("CREATE TABLE rows AS FROM 'train.csv'")
+        for file in Path().glob("levels_*.parquet"):
+            database.execute(f"CREATE TABLE {file.stem} AS FROM '{file}'")
+        found = pl.DataFrame(database.sql(query))
+    expected = catenc.load("m").transform(train).select(found.columns)
+    assert set(found.columns) == {"price", "city", "shop"}
+    assert_frame_equal(found.sort("price", "shop"), expected.sort("price", "shop"))

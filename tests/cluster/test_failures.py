@@ -97,7 +97,7 @@ def test_a_bad_value_is_named_with_its_file(client, files, tmp_path):
         (catenc.Quantile("shop"), {}, "Quantile cannot run on a cluster"),
         (catenc.CatBoost("shop"), {}, "CatBoost with Ordered cannot run on a cluster"),
         (catenc.LeaveOneOut("shop"), {"folds": None}, "LeaveOneOut with folds=None cannot"),
-        (catenc.Count("shop"), {"folds": catenc.PointInTime("time")}, "Count with PointInTime"),
+        (TARGET, {"folds": catenc.PointInTime("weight")}, r"\d\.parquet and .*parquet overlap in"),
         (TARGET, {"folds": catenc.KFold(stratify=True)}, "KFold and stratify cannot"),
         (catenc.Target("shpo"), {}, "Did you mean 'shop'"),
         (catenc.Target("shop", suffix="s"), {"format": "xlsx"}, "no format to write"),

@@ -13,10 +13,12 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import TargetEncoder
 
 import polars_catenc as catenc
-from polars_catenc import cluster
+from polars_catenc import cluster, engine
 from polars_catenc.cluster import CsvOptions, parts
+from polars_catenc.cluster.job import Job
 from polars_catenc.cluster.scheduling import PerWorker
 from polars_catenc.files import copies
+from polars_catenc.sources import Source
 from tests import datasets
 from tests.cluster.data import assert_close, read, rows, split
 from tests.core.noise import ORDERS, is_clean, noise
@@ -225,3 +227,49 @@ def test_one_large_file_is_split_between_the_workers(client, tmp_path, monkeypat
 
 def test_local_workers_share_the_cores(client):
     assert set(client.run(pl.thread_pool_size).values()) == {max(CPU_COUNT // 2, 1)}
+
+
+IN_TIME = TRAIN.with_columns(pl.col("time").dt.date()).sort("time")
+IN_TIME = IN_TIME.with_columns(settled=pl.col("time") + pl.duration(days=pl.col("weight") * 20))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"delay": "40d", "half_life": ["7d", "30d"]}, {"known_at": "settled"}], ids=str
+)
+def test_files_that_follow_each_other_in_time(client, tmp_path, options):
+    """Neither the files nor their rows are in order, and one day spans several files."""
+    spans = [(402, 600), (7, 131), (0, 0), (0, 7), (131, 402)]
+    frame = pl.concat(IN_TIME[a:b].sample(fraction=1, shuffle=True, seed=0) for a, b in spans)
+    files = split(frame, tmp_path / "in", cuts=[198, 322, 322, 329])
+    encoders = each(catenc.Target, catenc.Count, catenc.Recency, catenc.Ordinal, columns="shop")
+    given = {"target": "amount", "folds": catenc.PointInTime("time", **options)}
+    fitted = cluster.encode(files, encoders, tmp_path / "out", client=client, **given)
+    expected, alone = catenc.fit_encode(frame, encoders, **given)
+    assert_close(read(tmp_path / "out"), expected)
+    later = NEW.with_columns(time=IN_TIME["time"].max() + pl.duration(days=pl.row_index() % 50))
+    cluster.apply(fitted, split(later, tmp_path / "new"), tmp_path / "applied", client=client)
+    assert_close(read(tmp_path / "applied"), alone.transform(later))
+
+
+@pytest.mark.parametrize(("frame", "count"), [(IN_TIME, 2), (IN_TIME.sort("shop"), 1)])
+def test_a_large_file_is_split_only_if_it_is_in_time_order(
+    client, tmp_path, monkeypatch, frame, count
+):
+    monkeypatch.setattr(parts, "SMALLEST_STRETCH", 100)
+    frame.write_parquet(path := tmp_path / "rows.parquet")
+    given = {"target": "returned", "folds": catenc.PointInTime("time")}
+    cluster.encode(path, catenc.Target(), tmp_path / "out", client=client, **given)
+    assert len(list((tmp_path / "out").iterdir())) == count
+    assert_close(read(tmp_path / "out"), catenc.encode(frame, catenc.Target(), **given))
+
+
+def test_a_large_part_that_is_out_of_order_is_held(tmp_path, monkeypatch):
+    monkeypatch.setattr("polars_catenc.sources.query.SMALL_FILE", 0)
+    monkeypatch.setattr("polars_catenc.engine.history.CHUNK_ROWS", 50)
+    (frame := IN_TIME.reverse()).write_parquet(path := tmp_path / "rows.parquet")
+    part, folds = Source(pl.scan_parquet(path)), catenc.PointInTime("time")
+    request = engine.resolve(
+        part, catenc.Count("shop"), engine.Options(None, folds, 0, None, None, None)
+    )
+    found = Job(part.schema, request, {}).encode_in_time(None, None, part)
+    assert_close(found.collect(), catenc.encode(frame, catenc.Count("shop"), folds=folds))
