@@ -64,6 +64,8 @@ def _with_new_classes(outcome: Outcome, source: Source) -> Outcome:
     describe_target(source, name, outcome.positive, outcome.classes or None)
     if not outcome.classes or source.schema[name] not in TEXT:
         return outcome
+    if source.collect(source.frame.select(source.column(name)).drop_nulls().head(1)).is_empty():
+        return outcome
     found = describe_target(source, name)
     return outcome if {*found.classes} <= {*outcome.classes} else _common_outcome(outcome, found)
 

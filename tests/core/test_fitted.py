@@ -1,14 +1,11 @@
-"""One fitted encoder gives the same numbers merged, saved, pickled, in a table and in SQL."""
+"""One fitted encoder gives the same numbers merged, saved, pickled and in a table."""
 
 import json
 import pickle
-import sqlite3
 import zipfile
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 
-import duckdb
 import polars as pl
 import pytest
 
@@ -134,52 +131,6 @@ def test_html_is_escaped():
     fitted = pl.DataFrame({"<b>": ["a"]}).catenc.fit(catenc.Count())
     assert "&lt;b&gt;" in fitted._repr_html_()
     assert "<b>" not in fitted._repr_html_()
-
-
-def run_sql(fitted, frame, name="events"):
-    """The results of both databases, in the order of `id`."""
-    with duckdb.connect() as database:
-        database.register(name, frame)
-        yield database.sql(fitted.to_sql(name)).pl().sort("id")
-    table, *columns = ('"' + text.replace('"', '""') + '"' for text in [name, *frame.columns])
-    database = sqlite3.connect(":memory:")
-    database.execute(f"CREATE TABLE {table} ({', '.join(columns)})")
-    rows = frame.with_columns(pl.selectors.date().cast(str)).rows()
-    database.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * frame.width)})", rows)
-    cursor = database.execute(fitted.to_sql(name, "sqlite", keep=frame.columns))
-    names, rows = [column[0] for column in cursor.description], cursor.fetchall()
-    database.close()
-    assert names == fitted.output_columns(frame.columns)
-    yield pl.DataFrame(rows, names, orient="row", infer_schema_length=None).sort("id")
-
-
-@pytest.mark.parametrize("encoder", TABULAR + WITH_OPTIONS, ids=repr)
-def test_sql_gives_the_numbers_of_transform(encoder):
-    fitted = catenc.fit(FRAME, encoder, target="y")
-    expected = fitted.transform(NEW)
-    for result in run_sql(fitted, NEW):
-        same(result.cast(expected.schema), expected, check_column_order=False)
-
-
-def test_text_stays_text_in_sql():
-    name, levels = "a\"; DROP TABLE t; --\\'", ["'", "\\", "\\'", "');--", '"', "a\0b", "\n", "?"]
-    frame = pl.DataFrame({"id": range(8), name: levels, "y": range(8)}).with_columns(
-        day=pl.lit(date(2020, 1, 1)) + pl.duration(days=pl.col("id") % 3),
-        flag=pl.col("id") > 2,
-        size=pl.Series([0.1, 0.1, 1e-7, float("inf"), float("nan"), None, -3.0, 1e22]),
-    )
-    encoders = [catenc.MEstimate([name, "day", "flag", "size"]), catenc.Ordinal(name, suffix="'")]
-    fitted = catenc.fit(frame, encoders, target="y")
-    for result in run_sql(fitted, frame, name):
-        same(result, fitted.transform(frame), check_dtypes=False)
-
-
-@pytest.mark.parametrize(
-    "encoder", [catenc.Hash(), catenc.Bayesian(sample=True), catenc.Target(unseen="error")]
-)
-def test_what_sql_cannot_express_is_named(encoder):
-    with pytest.raises(catenc.CatencError, match=f"cannot express {encoder.name}.* on 'x'"):
-        catenc.fit(FRAME, encoder, target="y").to_sql("events")
 
 
 def test_a_single_row_names_its_faults():

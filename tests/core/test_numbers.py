@@ -9,7 +9,7 @@ import pytest
 
 import polars_catenc as catenc
 from tests.core.samples import same, sample
-from tests.core.test_fitted import run_sql
+from tests.sql.databases import DuckDB
 
 MEAN = catenc.MEstimate("x", m=0)
 
@@ -27,8 +27,7 @@ def test_narrow_floats_match_in_rows_and_sql(dtype, max_unique):
     expected = fitted.transform(new)
     assert expected["x"].n_unique() == (max_unique or 7)
     assert list(map(fitted.transform_row, new.to_dicts())) == expected.to_dicts()
-    for result in run_sql(fitted, new):
-        same(result, expected, check_dtypes=False)
+    same(DuckDB().transform(fitted, new), expected, check_dtypes=False)
 
 
 def test_declared_levels_are_read_as_the_column_is():
