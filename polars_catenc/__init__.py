@@ -7,6 +7,7 @@ from polars_catenc.auto import Auto, Share
 from polars_catenc.encoders import *
 from polars_catenc.errors import CatencError, DataError, FormatError, SchemaError
 from polars_catenc.fitted import FittedEncoder
+from polars_catenc.keys import Grams, Items, Words
 from polars_catenc.schemes import KFold, Ordered, PointInTime, Splits
 from polars_catenc.shortcuts import *
 lazy from polars_catenc.benchmarking import benchmark as benchmark
@@ -49,8 +50,10 @@ __all__ = [
     "FittedEncoder",
     "FormatError",
     "Frequency",
+    "Grams",
     "Hash",
     "Helmert",
+    "Items",
     "JamesStein",
     "KFold",
     "LeaveOneOut",
@@ -65,9 +68,11 @@ __all__ = [
     "SchemaError",
     "Share",
     "Sigmoid",
+    "Spelling",
     "Splits",
     "Sum",
     "Target",
+    "Words",
     "auto_encode",
     "bayesian_encode",
     "binary_encode",
@@ -91,6 +96,7 @@ __all__ = [
     "quantile_encode",
     "recency_encode",
     "register",
+    "spelling_encode",
     "target_encode",
     "woe_encode",
 ]

@@ -18,6 +18,7 @@ from polars_catenc.encoders.ordinal import Ordinal
 from polars_catenc.encoders.quantile import Quantile
 from polars_catenc.encoders.recency import Recency
 from polars_catenc.encoders.registry import register
+from polars_catenc.encoders.spelling import Spelling
 from polars_catenc.encoders.target import Sigmoid, Target
 from polars_catenc.encoders.woe import WOE
 
@@ -45,6 +46,7 @@ __all__ = [
     "Quantile",
     "Recency",
     "Sigmoid",
+    "Spelling",
     "Sum",
     "Target",
     "register",

@@ -2,20 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import polars as pl
 
 from polars_catenc.encoders.draws import Sampler
 from polars_catenc.errors import CatencError, require_choice, require_number
-from polars_catenc.keys import Columns, Cut, Key
+from polars_catenc.keys import Columns, Cut, Items, Key, Tokens, is_list
 from polars_catenc.matrices import Floats
 from polars_catenc.schemes import KFold, Scheme, Timeline
 from polars_catenc.statistics import Aggregate, Domain, Moments, Statistic, Summary, TargetKind
 
 Unseen = Literal["prior", "null", "error"]
 Missing = Literal["level", "prior", "null", "error"]
+Reduction = Literal["mean", "min", "max", "sum"]
 Per = Literal["level", "row"]
 type Levels = Sequence[Any] | Mapping[str, Sequence[Any]] | None
 Named = Mapping[str, pl.Expr]
@@ -29,12 +30,15 @@ class Encoder:
     Parameters
     ----------
     columns
-        A name, a list or a selector; a tuple of names is an interaction. By default, every
-        String, Categorical and Enum column that has no other role.
+        A name, a list or a selector; a tuple of names is an interaction, and `Items`, `Words` and
+        `Grams` give a row several levels. By default, every String, Categorical and Enum column
+        that has no other role.
     max_unique
         Cut a numeric column with more distinct values into this many bins.
     cut
         Whether those bins are of equal "width", or end at each "quantile" and hold equal counts.
+    clean_text
+        Make one level of spellings that differ in case, spacing, accents, punctuation or form.
     min_count
         Pool the levels that have fewer rows into one. Under 1, it is a share of the training rows.
     unseen
@@ -53,6 +57,7 @@ class Encoder:
     _: KW_ONLY
     max_unique: int | None = None
     cut: Cut = "width"
+    clean_text: bool = False
     min_count: float | None = None
     unseen: Unseen = "prior"
     missing: Missing = "level"
@@ -123,8 +128,24 @@ class Encoder:
         """This encoder with any option that depends on the columns' types settled."""
         return self
 
-    def key(self, columns: Sequence[str], schema: pl.Schema) -> Key:
-        return Key.of(columns, schema, self.max_unique, self.cut)
+    @property
+    def takes_tokens(self) -> bool:
+        """Whether a row may give it several levels."""
+        return False
+
+    def key(self, columns: tuple[str, ...] | Tokens, schema: pl.Schema) -> Key:
+        if isinstance(columns, tuple):
+            if not (self.takes_tokens and len(columns) == 1 and is_list(schema[columns[0]])):
+                key = Key.of(columns, schema, self.max_unique, self.cut)
+                return replace(key, clean=self.clean_text and pl.String in key.dtypes)
+            columns = Items(*columns)
+        if not self.takes_tokens or self.max_unique is not None:
+            raise CatencError(
+                f"{self!r} cannot give a row several levels, as {columns!r} needs. Use Target or "
+                "another encoder of sums, OneHot or Hash, without parents, draws or max_unique."
+            )
+        tokens = columns.settled(schema[columns.column])
+        return Key((tokens.column,), (), tokens=tokens, clean=self.clean_text).as_given(schema)
 
     def scheme(self, folds: Scheme | None) -> Scheme:
         """What its training rows see, when the call asks for `folds` or leaves it the choice."""
@@ -157,18 +178,37 @@ class LevelArrays(NamedTuple):
     """The levels themselves, if the formula `needs_levels`."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Formula(Encoder, ABC):
     """An encoder whose values are expressions of a level's statistics.
 
     The steps are `summaries` (added up over the levels), `learn`, then `encode`, or `prior` for
     a level without rows. Outputs are keyed by label, and an only output has the label "".
+
+    Parameters
+    ----------
+    reduce
+        How the values of a row's tokens become its own: any of "mean", "min", "max" and "sum".
     """
+
+    reduce: Reduction | Sequence[Reduction] = ("mean", "min", "max")
 
     supervised: ClassVar[bool] = True
     default_scheme: ClassVar[Scheme] = KFold()
     classic_scheme: ClassVar[Scheme] = Scheme()
     """What `folds=None` stands for."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = [self.reduce] if isinstance(self.reduce, str) else self.reduce
+        for reduction in given or (None,):
+            require_choice("Each of reduce", reduction, Reduction)
+        object.__setattr__(self, "reduce", tuple(dict.fromkeys(given)))
+
+    @property
+    def takes_tokens(self) -> bool:
+        plain = self.draws_per is None and not getattr(self, "parents", None)
+        return plain and self.adds_up and not self.needs_levels
 
     @property
     def needs(self) -> tuple[Statistic, ...]:
@@ -310,3 +350,26 @@ class LevelCoding(Coding):
     def pools(self, rows: pl.Expr) -> pl.Expr | None:
         """Which levels share one code, given their numbers of rows, if any may."""
         return rows < self.least_rows(rows.sum()) if self.min_count else None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Embedding(LevelCoding):
+    """A coding that learns a vector for each token from the distinct texts. It does not merge.
+
+    A text is a list of its tokens' codes, in which an unseen one is null.
+    """
+
+    @property
+    def takes_tokens(self) -> bool:
+        return True
+
+    @abstractmethod
+    def learn(self, texts: pl.Series) -> pl.Series:
+        """An Array with a vector for each code."""
+
+    @abstractmethod
+    def embed(self, texts: pl.Series, vectors: pl.Series) -> pl.Series:
+        """An Array with the outputs for each text."""
+
+    def expand(self, code: pl.Expr, count: int) -> Sequence[pl.Expr]:
+        return [code.arr.get(place) for place in range(len(self.labels(())))]

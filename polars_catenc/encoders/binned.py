@@ -10,7 +10,7 @@ from polars_catenc.encoders.base import Formula, LevelArrays, Named
 from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.woe import WOE
 from polars_catenc.errors import CatencError
-from polars_catenc.keys import Key
+from polars_catenc.keys import Key, Tokens
 from polars_catenc.matrices import Floats
 from polars_catenc.partitions.order import Lineup, Order
 from polars_catenc.partitions.rule import Rule
@@ -50,7 +50,7 @@ class Binned(Order, Rule, Formula):
             )
         return self if self.is_free else self.by_column([c for (c,) in keys], schema, reserved)
 
-    def key(self, columns: Sequence[str], schema: pl.Schema) -> Key:
+    def key(self, columns: tuple[str, ...] | Tokens, schema: pl.Schema) -> Key:
         key = super().key(columns, schema)
         codes = (code for column in key.binned for code in self.codes(column) if code is not None)
         return replace(key, special=tuple(map(float, codes)))

@@ -31,6 +31,10 @@ class Hash(Coding):
     n_components: int = 8
     learns_levels = False
 
+    @property
+    def takes_tokens(self) -> bool:
+        return True
+
     def output_type(self, weighted: bool) -> DType:
         return pl.UInt8
 

@@ -32,6 +32,10 @@ class OneHot(LevelCoding):
     drop_first: bool = False
     names_levels = True
 
+    @property
+    def takes_tokens(self) -> bool:
+        return True
+
     def output_type(self, weighted: bool) -> DType:
         return pl.UInt8
 

@@ -41,14 +41,13 @@ from polars_catenc.engine.outlook import ELAPSED, STEP, Outlook
 from polars_catenc.engine.request import Chooser, Feature, Options, Request
 from polars_catenc.engine.resolve import as_encoders, resolve, with_needs
 from polars_catenc.engine.rows import Constants, TrainingRows, with_constants
+from polars_catenc.engine.serving import encode_new, transform
 from polars_catenc.engine.steps import (
     encode,
-    encode_new,
     find_constants,
     fit,
     fit_encode,
     state_of,
-    transform,
 )
 from polars_catenc.engine.tables import State
 from polars_catenc.engine.tasks import batches

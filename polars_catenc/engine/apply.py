@@ -8,27 +8,34 @@ from typing import Any
 
 import polars as pl
 
-from polars_catenc.encoders.base import Coding, Formula
+from polars_catenc.encoders.base import Coding, Embedding, Formula
 from polars_catenc.encoders.draws import Sampler
-from polars_catenc.engine.codes import CODE
+from polars_catenc.engine.codes import CODE, level_names
 from polars_catenc.engine.columns import CELL, OWN, SHARE, of_encoder, on_rows
 from polars_catenc.engine.layout import Output, arrange, formula_outputs, output_names, output_type
 from polars_catenc.engine.request import Feature, Request
+from polars_catenc.engine.tokens import token_codes
 from polars_catenc.errors import checked
 from polars_catenc.keys import Key, fingerprint
 from polars_catenc.sources import ROW, Source
 from polars_catenc.sources.source import TINY
 from polars_catenc.statistics import Outcome
 
-type LevelNames = Mapping[Feature, Sequence[str]]
-"""The names of the levels of each coding whose columns depend on them."""
+type Codes = Mapping[Feature, pl.DataFrame]
+"""The table of each coding whose columns depend on its levels."""
 
 
-def apply(source: Source, rows: pl.LazyFrame, request: Request, levels: LevelNames) -> pl.LazyFrame:
+def apply(source: Source, rows: pl.LazyFrame, request: Request, codes: Codes) -> pl.LazyFrame:
     outputs, looked_up = [], rows
     for feature in request.features:
-        encoder, names = feature.encoder, levels.get(feature, ())
-        if not encoder.learns_levels:
+        encoder = feature.encoder
+        names = level_names(feature, codes[feature]) if feature in codes else ()
+        if feature.key.tokens and isinstance(encoder, Coding):
+            code = token_codes(source, feature, codes.get(feature))
+            rows = rows.with_columns(
+                code.alias(_found(feature, CODE, feature.key).meta.output_name())
+            )
+        elif not encoder.learns_levels:
             rows = _with_code(source, rows, feature)
         values = expected_values(source, request, feature, len(names))
         if encoder.draws_per is not None:
@@ -51,9 +58,15 @@ def expected_values(
     """Before any draw or policy. `count` is a coding's number of codes."""
     encoder = feature.encoder
     if isinstance(encoder, Coding):
-        return list(encoder.expand(_found(feature, CODE, feature.key), count))
+        code = _found(feature, CODE, feature.key)
+        if feature.key.tokens is None or isinstance(encoder, Embedding):
+            return list(encoder.expand(code, count))
+        return [code.list.eval(x).list.sum() for x in encoder.expand(pl.element(), count)]
     assert isinstance(encoder, Formula)
-    return [_averaged(source, request, feature, o) for o in formula_outputs(request, encoder)]
+    return [
+        _averaged(source, request, feature, o)
+        for o in formula_outputs(request, encoder, feature.key)
+    ]
 
 
 def finished(
@@ -62,12 +75,16 @@ def finished(
     """Under the policies for unseen and missing levels, and in the output type."""
     encoder, key, dtype = feature.encoder, feature.key, output_type(request, feature)
     if encoder.unseen != "prior" or encoder.missing in ("null", "error"):
-        known = [_found(feature, CODE, key).is_not_null()] * len(values)
+        code = _found(feature, CODE, key)
+        if key.tokens and not isinstance(encoder, Embedding):
+            found = code.list.eval(pl.element().is_not_null()).list
+            code = pl.when(found.any() if encoder.unseen == "null" else found.all()).then(0)
+        known = [code.is_not_null()] * len(values)
         if isinstance(encoder, Formula):
             repeats = range(request.schemes[feature.number].repeats)
             known = [
                 pl.any_horizontal(_found(feature, o.outcome.name("known"), key, r) for r in repeats)
-                for o in formula_outputs(request, encoder)
+                for o in formula_outputs(request, encoder, key)
             ]
         # In training, a level that only its own fold holds is no error.
         strict = request.serving or isinstance(encoder, Coding)

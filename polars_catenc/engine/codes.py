@@ -8,7 +8,7 @@ import polars as pl
 from polars_catenc.encoders.base import LevelCoding
 from polars_catenc.engine.request import Feature
 
-CODE, POOLED = "code", "pooled"
+CODE, POOLED, VECTOR = "code", "pooled", "vector"
 
 
 def _order(feature: Feature, place: int) -> pl.Series:

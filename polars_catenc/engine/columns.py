@@ -13,6 +13,8 @@ SLOT = "slot"
 WEIGHT = "row weight"
 SHOWN = "shown level"
 """The level itself, for a formula that `needs_levels`. Its keys then share no table."""
+WHOLE = "whole value"
+"""The text or list that a key splits into tokens."""
 CLOCK = "clock"
 ARRIVAL = "arrival"
 """The time after which a row is seen."""
@@ -47,7 +49,7 @@ def of_encoder(number: int, name: str) -> str:
 
 def on_rows(output: str, key: Key, repeat: int = 0) -> str:
     """The name under which a row holds an output for one of its keys."""
-    return f"{output} @{key.columns} {key.max_unique} {repeat}"
+    return f"{output} @{key.columns} {key.max_unique} {key.tokens} {repeat}"
 
 
 def aliased(names: dict[str, str]) -> list[pl.Expr]:

@@ -6,10 +6,12 @@ from functools import reduce
 
 import polars as pl
 
+from polars_catenc.encoders.base import Embedding
 from polars_catenc.engine.columns import ARRIVAL, CLOCK
 from polars_catenc.engine.gather import merge_tables
 from polars_catenc.engine.request import Place, Request
 from polars_catenc.engine.rows import TrainingRows, aged
+from polars_catenc.engine.tokens import spread
 from polars_catenc.errors import plain_errors
 from polars_catenc.schemes import Timeline
 from polars_catenc.sources import collect
@@ -48,6 +50,8 @@ class History:
             for key in keys:
                 levels = frame.with_columns(**key.levels(source)).group_by(*key.fields, ARRIVAL)
                 plans[number, key] = levels.agg(map(add, sums))
+                if not isinstance(encoder := request.encoders[number], Embedding):
+                    plans[number, key] = spread(plans[number, key], key, encoder, ARRIVAL)
         tables = collect(list(plans.values()), chunk.height)
         return cls(request, latest, dict(zip(plans, tables, strict=True)))
 
@@ -69,7 +73,10 @@ class History:
 
     def levels(self, place: Place) -> pl.DataFrame:
         """The latest state, which holds the labels that are not yet due as well."""
-        return merge_tables([self.tables[place].drop(ARRIVAL)], place[1])
+        (number, key), encoder = place, self.request.encoders[place[0]]
+        table = merge_tables([self.tables[number, key].drop(ARRIVAL)], key)
+        # An embedding learns from the whole texts, so those are what its history holds.
+        return spread(table, key, encoder).collect() if isinstance(encoder, Embedding) else table
 
 
 def chunks(rows: TrainingRows) -> Iterator[pl.DataFrame]:

@@ -4,9 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from polars_catenc.encoders.base import Coding, DType, Formula
+import polars as pl
+
+from polars_catenc.encoders.base import Coding, DType, Formula, LevelCoding
 from polars_catenc.engine.request import Feature, Request
 from polars_catenc.errors import DataError, SchemaError
+from polars_catenc.keys import Key
 from polars_catenc.statistics import Outcome
 
 _REFUSED = re.compile(r'[",:<\[\]{}\x00-\x1f]')
@@ -16,19 +19,24 @@ class Output(NamedTuple):
     outcome: Outcome
     response: int
     label: str
+    reduction: str = ""
 
     @property
     def name(self) -> str:
         """In a table of levels."""
-        return f"{self.outcome.name('value')}:{self.response}:{self.label}"
+        return f"{self.outcome.name('value')}:{self.response}:{self.label}" + (
+            self.reduction and f" {self.reduction}"
+        )
 
 
-def formula_outputs(request: Request, formula: Formula) -> list[Output]:
+def formula_outputs(request: Request, formula: Formula, key: Key | None = None) -> list[Output]:
+    """Those of a level, or of a row of a `key` whose tokens are reduced."""
     return [
-        Output(outcome, index, label)
+        Output(outcome, index, label, reduction)
         for outcome in request.outcomes(formula)
         for index in range(len(outcome.responses))
         for label in formula.labels
+        for reduction in (formula.reduce if key and key.tokens else [""])
     ]
 
 
@@ -45,7 +53,8 @@ def output_labels(request: Request, feature: Feature, levels: Sequence[str]) -> 
         [str(outcome.column)] * (len(request.outcomes(encoder)) > 1)
         + [str(outcome.responses[index])] * (len(outcome.responses) > 1)
         + [label or "mean"] * (len(encoder.labels) > 1)
-        for outcome, index, label in formula_outputs(request, encoder)
+        + [reduction] * bool(reduction)
+        for outcome, index, label, reduction in formula_outputs(request, encoder, feature.key)
     ]
 
 
@@ -79,7 +88,12 @@ def _accepted(names: Sequence[str]) -> list[str]:
 
 def output_type(request: Request, feature: Feature) -> DType:
     encoder = feature.encoder
-    return encoder.output_type(request.tally.weighted) if encoder.dtype is None else encoder.dtype
+    if encoder.dtype is not None:
+        return encoder.dtype
+    if feature.key.tokens and not isinstance(encoder, LevelCoding):
+        # A mean of counts is a fraction, and many tokens may share a code.
+        return pl.Float64 if isinstance(encoder, Formula) else pl.UInt16
+    return encoder.output_type(request.tally.weighted)
 
 
 def replaced_column(feature: Feature) -> str | None:

@@ -1,6 +1,8 @@
 """LEARN: from what a row may see to its values, by the encoders' formulas."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -85,6 +87,29 @@ class Formulas:
                 term = pl.when(_has_rows(level, term) & counts).then(term).otherwise(0.0)
                 terms[part.name(f"summary {name}")] = Summary(term, degree)
         return terms
+
+    @cached_property
+    def reductions(self) -> dict[str, pl.Expr]:
+        """A row's outputs, from a list of its tokens' for each of `outputs`."""
+        found = {}
+        for number, formula, outcome in self.parts:
+            if formula.unseen != "prior":
+                known = pl.col(name := of_encoder(number, outcome.name("known"))).list
+                found[name] = known.any() if formula.unseen == "null" else known.all()
+            for index, label, how in product(
+                range(len(outcome.responses)), formula.labels, formula.reduce
+            ):
+                own, row = (Output(outcome, index, label, x).name for x in ("", how))
+                values = pl.col(of_encoder(number, own))
+                if formula.unseen == "null":
+                    places = pl.col(name).list.eval(pl.element().arg_true())
+                    values = values.list.gather(places)
+                has_any = values.list.drop_nulls().list.len() > 0 if how == "sum" else True
+                found[of_encoder(number, row)] = pl.when(has_any).then(getattr(values.list, how)())
+                if formula.missing == "prior":
+                    prior = pl.col(of_encoder(number, f"prior {own}")).list.first()
+                    found[of_encoder(number, f"prior {row}")] = prior
+        return found
 
     def _keep(self, name: str, value: pl.Expr) -> pl.Expr:
         self.learned[name] = value

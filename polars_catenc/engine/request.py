@@ -125,7 +125,7 @@ class Request:
     @cached_property
     def types(self) -> dict[str, pl.DataType]:
         """The level type of each column that a key reads."""
-        return {c: t for key in self.slots for c, t in zip(key.columns, key.dtypes, strict=True)}
+        return {column: dtype for key in self.slots for column, dtype in key.types.items()}
 
     @cached_property
     def schemes(self) -> dict[int, Scheme]:

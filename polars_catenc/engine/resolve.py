@@ -9,7 +9,17 @@ import polars as pl
 from polars_catenc.encoders.base import Encoder, Formula, LevelCoding, Shrinkage
 from polars_catenc.engine.request import Chooser, Feature, Options, Request
 from polars_catenc.errors import CatencError, SchemaError, require_columns, require_number
-from polars_catenc.keys import NARROW_FLOATS, TEXT, Key, canonical, convert, family, select_columns
+from polars_catenc.keys import (
+    NARROW_FLOATS,
+    TEXT,
+    Key,
+    Tokens,
+    canonical,
+    cleaned,
+    convert,
+    family,
+    select_keys,
+)
 from polars_catenc.schemes import Rows, Timeline, as_scheme
 from polars_catenc.sources import Source
 from polars_catenc.statistics import Outcome, describe_target
@@ -54,7 +64,7 @@ def resolve(
 
     reserved = {*labels, *weights, *(scheme.columns if scheme else ())}
     varied = [
-        (encoder.for_columns(keys, schema, reserved), keys, variant)
+        (encoder.for_columns([*map(_names, keys)], schema, reserved), keys, variant)
         for encoder in listed
         for keys in [_selected(encoder, schema, reserved)]
         for variant in encoder.scheme(scheme).variants
@@ -108,8 +118,10 @@ def as_encoders(encoders: Encoder | Iterable[Encoder]) -> list[Encoder]:
     return listed
 
 
-def _selected(encoder: Encoder, schema: pl.Schema, reserved: set[str]) -> list[tuple[str, ...]]:
-    chosen = select_columns(encoder.columns, schema, reserved)
+def _selected(
+    encoder: Encoder, schema: pl.Schema, reserved: set[str]
+) -> list[tuple[str, ...] | Tokens]:
+    chosen = select_keys(encoder.columns, schema, reserved)
     if not chosen and encoder.columns is None:
         raise SchemaError(
             f"{encoder.name} found no String, Categorical or Enum column to encode. "
@@ -118,17 +130,26 @@ def _selected(encoder: Encoder, schema: pl.Schema, reserved: set[str]) -> list[t
     for option in ("parents", "levels"):
         given = getattr(encoder, option, None)
         for column in given if isinstance(given, Mapping) else ():
-            if (column,) not in chosen:
+            if (column,) not in map(_names, chosen):
                 raise SchemaError(
                     f"{option} names {column!r}, which {encoder.name} does not encode."
                 )
     return chosen
 
 
+def _names(chosen: tuple[str, ...] | Tokens) -> tuple[str, ...]:
+    return (chosen.column,) if isinstance(chosen, Tokens) else chosen
+
+
 def _feature(
-    number: int, encoder: Encoder, columns: tuple[str, ...], schema: pl.Schema, targets: set[str]
+    number: int,
+    encoder: Encoder,
+    chosen: tuple[str, ...] | Tokens,
+    schema: pl.Schema,
+    targets: set[str],
 ) -> Feature:
     parents: Sequence[str] = ()
+    columns = _names(chosen)
     if isinstance(encoder, Shrinkage) and encoder.parents and len(columns) == 1:
         parents = encoder.parents.get(columns[0], ())
         require_columns(parents, schema, "parent")
@@ -136,8 +157,8 @@ def _feature(
         raise CatencError(f"The parents of {columns[0]!r} repeat a column. List each one once.")
     for column in {*columns, *parents} & targets:
         raise SchemaError(f"{column!r} is the target, so encoding it would leak. Leave it out.")
-    key = encoder.key(columns, schema)
-    ancestors = tuple(encoder.key([parent], schema) for parent in parents)
+    key = encoder.key(chosen, schema)
+    ancestors = tuple(encoder.key((parent,), schema) for parent in parents)
     orders = _orders(encoder, key, schema) if isinstance(encoder, LevelCoding) else ()
     # Selectors and declared levels are settled now, and are neither saved nor pickled.
     settled: dict[str, Any] = {"levels": None} if isinstance(encoder, LevelCoding) else {}
@@ -151,12 +172,18 @@ def _orders(
     for column, trained in zip(key.columns, key.dtypes, strict=True):
         levels, dtype = encoder.levels, schema[column]
         levels = levels.get(column) if isinstance(levels, Mapping) else levels
-        if levels is None:
-            orders.append(tuple(dtype.categories) if isinstance(dtype, pl.Enum) else None)
+        if key.tokens:
+            dtype = getattr(dtype, "inner", trained)
+        if levels is None and not isinstance(dtype, pl.Enum):
+            orders.append(None)
             continue
-        declared = _declared(levels, dtype, trained)
+        declared = _declared(
+            getattr(dtype, "categories", None) if levels is None else levels, dtype, trained
+        )
         if declared is None or declared.is_duplicated().any():
             raise SchemaError(f"levels must be a list of distinct {dtype} values for {column!r}.")
+        if key.clean and trained == pl.String:
+            declared = pl.select(cleaned(pl.lit(declared)).unique(maintain_order=True)).to_series()
         orders.append(
             tuple(declared.cast(pl.String) if trained.is_decimal() else declared.to_physical())
         )

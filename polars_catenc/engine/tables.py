@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from polars_catenc.encoders.base import Formula, LevelCoding
-from polars_catenc.engine.apply import LevelNames
+from polars_catenc.engine.apply import Codes
 from polars_catenc.engine.codes import CODE, level_names, with_codes
 from polars_catenc.engine.columns import CELL, FOLD, SHOWN, SLOT, of_encoder, overall
 from polars_catenc.engine.history import History
@@ -50,6 +50,8 @@ class State:
     """The values of a level that is not in the table."""
     history: History | None = None
     """For rows in time, what gives later rows their values. The tables are its latest state."""
+    spellings: Mapping[str, pl.DataFrame] = frozendict()
+    """For each column whose text is cleaned, the number of `rows` with each `spelling`."""
 
     @classmethod
     def after(cls, history: History, constants: Constants) -> State:
@@ -89,9 +91,14 @@ class State:
         return next((int(table[name].sum()) for table in self.tables.values() if name in table), 0)
 
     @cached_property
-    def levels(self) -> LevelNames:
+    def levels(self) -> dict[Feature, Sequence[str]]:
+        """The names of the levels in `codes`."""
+        return {feature: level_names(feature, table) for feature, table in self.codes.items()}
+
+    @cached_property
+    def codes(self) -> Codes:
         return {
-            feature: level_names(feature, self.tables[feature.number, feature.key])
+            feature: self.tables[feature.number, feature.key]
             for feature in self.request.features
             if isinstance(feature.encoder, LevelCoding) and not feature.one_column
         }
@@ -107,7 +114,7 @@ class State:
         """The values by fingerprint, in its order."""
         return {
             (number, key): table.select(
-                key.cell(self.request.slots[key]).alias(CELL),
+                key.cell(0 if key.tokens else self.request.slots[key]).alias(CELL),
                 *(pl.col(n).alias(of_encoder(number, n)) for n in self.unseen[number, key]),
             ).sort(CELL)
             for (number, key), table in self.tables.items()
@@ -122,7 +129,14 @@ class State:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Without the caches, whose fingerprints hold only for this version of Polars.
-        return State, (self.request, self.constants, self.tables, self.unseen, self.history)
+        return State, (
+            self.request,
+            self.constants,
+            self.tables,
+            self.unseen,
+            self.history,
+            self.spellings,
+        )
 
 
 def _values(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from polars_catenc.encoders.base import Formula
-from polars_catenc.engine.columns import FOLD, SHOWN, on_rows
+from polars_catenc.engine.columns import FOLD, SHOWN, WHOLE, on_rows
 from polars_catenc.engine.learn import Formulas, formulas_of
 from polars_catenc.engine.request import Request
 from polars_catenc.engine.rows import TrainingRows
@@ -34,14 +34,21 @@ class Task:
         return u64(0) if self.fold_column is None else pl.col(self.fold_column)
 
     @property
+    def splits(self) -> bool:
+        """Whether it is for one key, which gives a row several levels."""
+        return self.keys[0].tokens is not None
+
+    @property
     def names(self) -> list[dict[str, str]]:
         """For each key, the names that the outputs have on the rows."""
-        outputs = self.formulas.outputs
+        outputs = self.formulas.reductions if self.splits else self.formulas.outputs
         return [{name: on_rows(name, key, self.repeat) for name in outputs} for key in self.keys]
 
     def shown(self, source: Source) -> dict[str, pl.Expr]:
-        """For a task of one key, the levels if the formulas need them."""
+        """For a task of one key, the levels if the formulas or the tokens need them."""
         key = self.keys[0]
+        if self.splits:
+            return {WHOLE: key.parts(source)[0]}
         return {SHOWN: key.shown(key.parts(source))} if self.formulas.needs_levels else {}
 
     @property
@@ -70,10 +77,10 @@ def tasks(request: Request) -> Iterator[Task]:
     for number, encoder in request.encoders.items():
         for key in request.keys[number] if isinstance(encoder, Formula) else ():
             users.setdefault((request.schemes[number], encoder.adds_up, key), []).append(number)
-    shared: dict[tuple[Scheme, tuple[int, ...]], list[Key]] = {}
+    shared: dict[tuple[Scheme, tuple[int, ...], Key | None], list[Key]] = {}
     for (scheme, _, key), numbers in users.items():
-        shared.setdefault((scheme, tuple(numbers)), []).append(key)
-    for (scheme, members), keys in shared.items():
+        shared.setdefault((scheme, tuple(numbers), key if key.tokens else None), []).append(key)
+    for (scheme, members, _), keys in shared.items():
         formulas = formulas_of(request, members)
         for repeat in range(scheme.repeats):
             yield Task(keys, formulas, scheme, repeat, request.fold_column(scheme, repeat))

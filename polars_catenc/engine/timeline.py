@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from polars_catenc.engine.columns import ARRIVAL, CLOCK
+from polars_catenc.engine.columns import ARRIVAL, CLOCK, aliased
 from polars_catenc.engine.history import History, exact
 from polars_catenc.engine.rows import TrainingRows, later
 from polars_catenc.engine.tasks import Task
+from polars_catenc.engine.tokens import reduced
 from polars_catenc.engine.view import timeline_values
 from polars_catenc.schemes import Rows, Timeline
 from polars_catenc.schemes.base import TICKS
@@ -38,13 +39,24 @@ def _levels(task: Task) -> list[str]:
 
 def _timed(frame: pl.LazyFrame, rows: Rows, task: Task) -> pl.LazyFrame:
     assert isinstance(task.scheme, Timeline)
-    levels = dict(zip(_levels(task), (key.probe(rows.source) for key in task.keys), strict=True))
-    return frame.with_columns(task.scheme.clock(rows, task.repeat).alias(CLOCK), **levels)
+    frame, source = (
+        frame.with_columns(task.scheme.clock(rows, task.repeat).alias(CLOCK)),
+        rows.source,
+    )
+    if task.splits:
+        (key,), (level,) = task.keys, _levels(task)
+        tokens = key.token_cells(key.parts(source)[0], source.schema)
+        return frame.with_columns(tokens.alias(level)).explode(level)
+    probes = (key.probe(source) for key in task.keys)
+    return frame.with_columns(**dict(zip(_levels(task), probes, strict=True)))
 
 
 def _taught(frame: pl.LazyFrame, rows: TrainingRows, task: Task) -> pl.LazyFrame:
     assert isinstance(task.scheme, Timeline)
     frame, arrival = _timed(frame, rows.columns, task), task.scheme.arrival(rows.columns)
+    if arrival is None and task.splits and not task.scheme.leaks:
+        # A row's tokens must not see each other, through the prior.
+        arrival = pl.col(CLOCK)
     if arrival is None:
         return frame
     return _on_arrival(frame.with_columns(arrival.alias(ARRIVAL)), pl.col(CLOCK), task)
@@ -97,7 +109,11 @@ def _values(
         line = pl.concat([carried.filter(due), line, carried.filter(~due)], how="diagonal_relaxed")
     line = line.sort(CLOCK, maintain_order=True)
     line = line.with_columns(scheme.ticks(pl.col(CLOCK)).alias(TICKS))
-    keys = dict(zip(_levels(task), task.names, strict=True))
+    keys = dict(zip(_levels(task), [{}] if task.splits else task.names, strict=True))
     line = timeline_values(line, scheme, task.formulas, keys, partial=past is not None)
     kept = [name for name in names if name != ARRIVAL]
-    return line.drop_nulls(ROW).sort(ROW).select(*kept, *task.outputs)
+    line = line.drop_nulls(ROW).sort(ROW, maintain_order=task.splits)
+    if task.splits:
+        line = reduced(line, ROW, task.formulas, *(name for name in kept if name != ROW))
+        line = line.with_columns(aliased(task.names[0]))
+    return line.select(*kept, *task.outputs)

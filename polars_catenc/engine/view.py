@@ -43,9 +43,16 @@ def cell_values(
         .agg(*listed, pl.col(constants).first(), pl.col(*formulas.sums, *terms).sum())
     )
     for rows in (pl.col(outcome.name("rows")) for outcome in formulas.outcomes):
-        if isinstance(scheme, Partition) and (refused := scheme.too_small(rows)) is not None:
-            folds = folds.filter(checked(pl.lit(True), refused.over(SLOT), LEAVE_ONE_OUT))
+        folds = refuse_small_folds(folds, scheme, rows)
     return learn(folds.with_columns(**sums), formulas, listed).select(*kept, *formulas.outputs)
+
+
+def refuse_small_folds(table: pl.LazyFrame, scheme: Scheme, rows: pl.Expr) -> pl.LazyFrame:
+    """`rows` gives the size of each fold once, and else 0."""
+    if not isinstance(scheme, Partition) or (refused := scheme.too_small(pl.col("size"))) is None:
+        return table
+    allowed = checked(pl.lit(True), refused.over(SLOT), LEAVE_ONE_OUT)
+    return table.with_columns(size=rows).filter(allowed)
 
 
 def _all_rows(formulas: Formulas) -> Named:

@@ -10,10 +10,16 @@ from polars_catenc.encoders.centred import Centred
 from polars_catenc.engine import Options, fit, resolve
 from polars_catenc.errors import CatencError, require_number
 from polars_catenc.exploring.signal import signals
-from polars_catenc.keys import Columns, Key
+from polars_catenc.keys import Columns, Key, cleaned
 from polars_catenc.sources import Source
 
-_SIZES = {"column": pl.String, "levels": pl.Int64, "missing": pl.Float64, "rare": pl.Float64}
+_SIZES = {
+    "column": pl.String,
+    "levels": pl.Int64,
+    "missing": pl.Float64,
+    "rare": pl.Float64,
+    "spellings": pl.Int64,
+}
 _DRIFT = {"unseen": pl.Float64, "psi": pl.Float64}
 # In the PSI a level has a bin of its own if it has this share, or should have this many rows in
 # the smaller frame. Smaller bins would show drift between two samples of one population.
@@ -35,7 +41,8 @@ def describe(
     """A row for each column or interaction, computed now.
 
     `levels` counts the distinct values that are not missing. `missing` and `rare` are shares of
-    the rows. `columns`, `seed`, `positive` and `classes` are as in `encode`.
+    the rows. `spellings` counts the levels that `clean_text=True` would merge into others.
+    `columns`, `seed`, `positive` and `classes` are as in `encode`.
 
     Parameters
     ----------
@@ -54,7 +61,7 @@ def describe(
     --------
     >>> frame = pl.DataFrame({"city": ["Rome", "Rome", "Oslo", None]})
     >>> later = pl.DataFrame({"city": ["Rome", "Bern"]})
-    >>> frame.catenc.describe(other=later, min_count=2).drop("psi").to_dicts()
+    >>> frame.catenc.describe(other=later, min_count=2).drop("psi", "spellings").to_dicts()
     [{'column': 'city', 'levels': 2, 'missing': 0.25, 'rare': 0.25, 'unseen': 0.5}]
     """
     require_number("min_count", min_count, least=1, whole=True)
@@ -82,16 +89,21 @@ def describe(
 
 def _count_levels(source: Source, keys: Sequence[Key]) -> list[pl.DataFrame]:
     """Each key's `fields` with their `rows`, from one pass."""
-    request = resolve(source, Count([key.columns for key in keys]), Options())
+    request = resolve(source, Count([key.tokens or key.columns for key in keys]), Options())
     return list(fit(source, request).tables.values())
 
 
 def _sizes(key: Key, table: pl.DataFrame, min_count: int) -> tuple[Any, ...]:
     rows, missing = pl.col("rows"), pl.any_horizontal(pl.col(key.fields).is_null())
+    parts = (
+        cleaned(pl.col(f)) if t == pl.String else pl.col(f)
+        for f, t in zip(key.fields, key.dtypes, strict=True)
+    )
     figures = table.select(
         levels=(~missing).sum(),
         missing=(rows * missing).sum() / rows.sum(),
         rare=(rows * (~missing & (rows < min_count))).sum() / rows.sum(),
+        spellings=pl.len() - pl.struct(parts).n_unique(),
     )
     return key.name, *figures.fill_nan(None).row(0)
 

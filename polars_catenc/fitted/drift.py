@@ -73,6 +73,10 @@ def _completeness(counts: _Counts) -> tuple[Any, ...]:
 def _new_counts(state: State, source: Source, key: Key) -> pl.LazyFrame:
     rows = with_constants(source.read(), {name: state.constants[name] for name in key.edges})
     levels = key.probe(source).alias(CELL), key.missing(source).alias("missing")
+    if key.tokens:
+        tokens = key.token_cells(key.parts(source)[0], source.schema).alias(CELL)
+        rows = rows.select(tokens, levels[1]).explode(CELL)
+        levels = pl.col(CELL), pl.col("missing")
     return rows.group_by(levels).agg(now=pl.len().cast(pl.Int64))
 
 

@@ -10,6 +10,7 @@ from polars_catenc import storage
 from polars_catenc.engine import State, arrange, transform
 from polars_catenc.fitted import drift, inverse, merging, readable, saving, sql
 from polars_catenc.fitted.row import row_encoder
+from polars_catenc.keys import Tokens
 from polars_catenc.sources import AnyFrame, Frame, Source
 
 _KIND = "encoder"
@@ -97,7 +98,7 @@ class FittedEncoder:
         """
         return drift.drift(self.state, Source(frame))
 
-    def table(self, column: str | tuple[str, ...]) -> pl.DataFrame:
+    def table(self, column: str | tuple[str, ...] | Tokens) -> pl.DataFrame:
         """A column's levels, with their number of rows and the values that `transform` gives.
 
         A bin is shown as its midpoint (under `cut="quantile"`, its lowest value), and a sampled

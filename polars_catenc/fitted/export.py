@@ -32,7 +32,13 @@ class Export:
 
 def is_tabular(feature: Feature) -> bool:
     """Whether a finite table gives its values. Hashes and draws differ between unseen levels."""
-    return feature.encoder.learns_levels and feature.encoder.draws_per is None
+    as_written = not any(key.tokens or key.clean for key in feature.keys)
+    return as_written and feature.encoder.learns_levels and feature.encoder.draws_per is None
+
+
+def per_level(feature: Feature) -> Feature:
+    """The feature whose values are those of a single token, before they are reduced."""
+    return replace(feature, key=replace(feature.key, tokens=None))
 
 
 def export(state: State, feature: Feature) -> list[Export]:
@@ -44,7 +50,7 @@ def with_widened_floats(found: Export) -> Export:
     """Outside a frame, a Float32 0.1 arrives as 0.10000000149, so that is listed as well."""
     key, levels = found.key, found.levels.with_row_index("place")
     for column, field, dtype in zip(key.columns, key.fields, key.dtypes, strict=True):
-        for narrow in NARROW_FLOATS if dtype.is_float() and column not in key.binned else ():
+        for narrow in NARROW_FLOATS if dtype.is_float() else ():
             value = pl.col(field).cast(narrow)
             same = levels.filter(canonical(value, narrow) == pl.col(field))
             levels = pl.concat([levels, same.with_columns(value.cast(dtype))])
@@ -89,15 +95,18 @@ def _export(state: State, feature: Feature, key: Key) -> Export:
 
 
 def _finish(state: State, feature: Feature, looked_up: pl.DataFrame, unseen: Any) -> pl.DataFrame:
+    key = per_level(feature).key
     rows = looked_up.lazy().rename(
-        lambda n: engine.on_rows(engine.of_encoder(feature.number, n), feature.key)
+        lambda n: engine.on_rows(engine.of_encoder(feature.number, n), key)
     )
     return collect([rows.select(**_final_values(state, feature, unseen))], 0)[0]
 
 
 def _final_values(state: State, feature: Feature, unseen: Any) -> dict[str, pl.Expr]:
-    key, request = feature.key, state.request
-    plain = replace(feature, encoder=replace(feature.encoder, unseen=unseen, missing="level"))
+    key, request = per_level(feature).key, state.request
+    plain = replace(
+        feature, key=key, encoder=replace(feature.encoder, unseen=unseen, missing="level")
+    )
     source = Source(pl.DataFrame(schema=dict(zip(key.columns, key.dtypes, strict=True))))
     values = engine.expected_values(source, request, plain, len(state.levels.get(feature, ())))
     return {str(i): x for i, x in enumerate(engine.finished(source, request, plain, values))}

@@ -26,7 +26,8 @@ def inverse_transform(state: State, source: Source) -> pl.LazyFrame:
     columns = {n: (place, source.column(n)) for n, place in places.items() if n not in outputs}
     # An interaction goes last, since it knows fewer of a column's rows than the column alone.
     for feature in sorted(given, key=lambda feature: len(feature.key.columns)):
-        if isinstance(feature.encoder, LevelCoding) and set(feature.key.columns) - set(columns):
+        invertible = isinstance(feature.encoder, LevelCoding) and not feature.key.tokens
+        if invertible and set(feature.key.columns) - set(columns):
             require_columns(given[feature], source.schema, "encoded column")
             place = min((places[name] for name in given[feature]), default=len(places))
             for column, level in _levels(state, feature, source).items():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from polars_catenc import engine
-from polars_catenc.encoders.base import Formula
+from polars_catenc.encoders.base import Embedding, Formula
 from polars_catenc.engine import ARRIVAL, Constants, History, Request, State, merge_tables
 from polars_catenc.errors import CatencError, plain_errors, require_columns
 from polars_catenc.keys import TEXT, Key, common_type, convert_all, family, mismatch
@@ -19,7 +19,7 @@ def merge(first: State, second: State) -> State:
         for column in (column for key in state.request.slots for column in key.binned):
             raise _refusal(f"the bins of {column!r}", "with max_unique they depend on the rows")
     _require_alike(first.request, second.request)
-    return _add(first, second)
+    return _with_spellings(_add(first, second), first, second)
 
 
 def update(state: State, source: Source, *, labels_only: bool) -> State:
@@ -31,7 +31,7 @@ def update(state: State, source: Source, *, labels_only: bool) -> State:
         key.check(source)
     blank = {c: pl.lit(None, t) for c, t in request.types.items() if source.is_all_null(c)}
     source = Source(source.original.with_columns(**blank)) if blank else source
-    keys = {key: _as_given(key, source) for key in request.slots}
+    keys = {key: key.as_given(source.schema) for key in request.slots}
     targets = tuple(_with_new_classes(outcome, source) for outcome in request.targets)
     request = replace(_with_keys(request, keys), targets=targets)
     constants = dict(state.constants)
@@ -39,19 +39,8 @@ def update(state: State, source: Source, *, labels_only: bool) -> State:
         origin = outcome.name("origin")
         constants[origin] = engine.find_constants(source, request)[origin]
     added = engine.fit(source, request, constants)
-    return _add(state, added, labels_only=labels_only)
-
-
-def _as_given(key: Key, source: Source) -> Key:
-    """With the types that the new rows have, so that none of their levels is rounded."""
-    given = Key.of(key.columns, source.schema, None).dtypes
-    return replace(
-        key,
-        dtypes=tuple(
-            old if column in key.binned else new
-            for column, old, new in zip(key.columns, key.dtypes, given, strict=True)
-        ),
-    )
+    parts = [state] if labels_only else [state, added]
+    return _with_spellings(_add(state, added, labels_only=labels_only), *parts)
 
 
 def _with_new_classes(outcome: Outcome, source: Source) -> Outcome:
@@ -116,6 +105,16 @@ def _add(first: State, second: State, *, labels_only: bool = False) -> State:
     return State.of(replace(request, folds=None), constants, merged)
 
 
+def _with_spellings(state: State, *parts: State) -> State:
+    spellings = {
+        column: pl.concat(x.spellings[column] for x in parts if column in x.spellings)
+        .group_by("spelling")
+        .sum()
+        for column in {column: None for x in parts for column in x.spellings}
+    }
+    return replace(state, spellings=spellings)
+
+
 def _refusal(subject: str, reason: str) -> CatencError:
     return CatencError(f"Cannot merge or update {subject}: {reason}. Fit once on all the rows.")
 
@@ -124,7 +123,11 @@ def _require_additive(state: State) -> None:
     formulas = (isinstance(encoder, Formula) for encoder in state.request.encoders.values())
     if state.request.decays and not state.history and any(formulas):
         raise _refusal("a fit with a half_life from format 1", "it does not hold its times")
-    for feature in (f for f in state.request.features if not f.encoder.adds_up):
+    for feature in (
+        f
+        for f in state.request.features
+        if not f.encoder.adds_up or isinstance(f.encoder, Embedding)
+    ):
         subject = f"{feature.encoder.name} on {feature.key.name!r}"
         raise _refusal(subject, "its statistics do not add up")
 
@@ -133,7 +136,8 @@ def _require_alike(first: Request, second: Request) -> None:
     def settings(request: Request) -> dict[str, object]:
         return {
             "encoders": [
-                (f.encoder, [key.columns for key in f.keys], f.orders) for f in request.features
+                (f.encoder, [key.tokens or key.columns for key in f.keys], f.orders)
+                for f in request.features
             ],
             "targets": [(o.column, o.positive, bool(o.classes)) for o in request.targets],
             "weights": request.weight,

@@ -1,18 +1,23 @@
 """A fitted encoder for people to read."""
 
+from collections.abc import Iterator
 from html import escape
 
 import polars as pl
 
-from polars_catenc.engine import Feature, State, output_labels
+from polars_catenc.encoders.base import Embedding
+from polars_catenc.engine import Feature, State, output_labels, output_names
 from polars_catenc.errors import CatencError, SchemaError
-from polars_catenc.fitted.export import export, known_levels
+from polars_catenc.fitted.export import export, known_levels, per_level
+from polars_catenc.keys import Key, Tokens, cleaned
 
 _MOST_LINES = 20
 
 
-def level_table(state: State, column: str | tuple[str, ...]) -> pl.DataFrame:
-    wanted = "_x_".join([column] if isinstance(column, str) else column)
+def level_table(state: State, column: str | tuple[str, ...] | Tokens) -> pl.DataFrame:
+    wanted = (
+        "_x_".join(column) if isinstance(column, tuple | list) else getattr(column, "name", column)
+    )
     names = dict.fromkeys(feature.key.name for feature in state.request.features)
     if wanted not in names:
         raise SchemaError(f"{column!r} is not encoded. The encoded columns are {[*names]}.")
@@ -32,11 +37,27 @@ def level_table(state: State, column: str | tuple[str, ...]) -> pl.DataFrame:
     taken = {*levels, "count"}
     outputs = {old: f"{new}_value" if new in taken else new for old, new in outputs.items()}
     renamed = {**dict(zip(key.fields, levels, strict=True)), "rows": "count", **outputs}
-    return table.sort(key.fields, nulls_last=True).rename(renamed)
+    table = table.sort(key.fields, nulls_last=True)
+    return table.with_columns(_commonest_spellings(state, key)).rename(renamed)
+
+
+def _commonest_spellings(state: State, key: Key) -> Iterator[pl.Expr]:
+    for column, field in zip(key.columns, key.fields, strict=True):
+        if key.clean and not key.tokens and column in state.spellings:
+            found = state.spellings[column].drop_nulls().sort(-pl.col("rows"), "spelling")
+            found = found.with_columns(level=cleaned(pl.col("spelling"))).unique(
+                "level", keep="first"
+            )
+            yield pl.col(field).replace(found["level"], found["spelling"])
 
 
 def _feature_table(state: State, feature: Feature) -> pl.DataFrame:
-    found, names = export(state, feature)[0], state.names[feature]
+    if isinstance(feature.encoder, Embedding):
+        return known_levels(state, feature, feature.key).select(
+            *feature.key.fields, pl.col("rows").cast(pl.Int64)
+        )
+    found = export(state, feature)[0]
+    names = output_names(state.request, per_level(feature), state.levels.get(feature, ()))
     if feature.ancestors:
         names = [f"{name}_{part}" for part in ("own", "parent_share") for name in names]
     rows = state.request.outcomes(feature.encoder)[0].name("rows")

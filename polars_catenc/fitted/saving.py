@@ -11,7 +11,7 @@ from polars_catenc.encoders.base import Encoder, Formula
 from polars_catenc.encoders.registry import ENCODERS
 from polars_catenc.engine import Feature, History, Request, State, with_needs
 from polars_catenc.errors import CatencError, FormatError
-from polars_catenc.keys import Key
+from polars_catenc.keys import TOKENS, Key, Tokens
 from polars_catenc.schemes import PointInTime
 from polars_catenc.statistics import Outcome
 from polars_catenc.storage import Tables
@@ -36,6 +36,7 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
         )
     for (number, key), table in (state.history.tables if state.history else {}).items():
         tables[f"history-{number}-{slots[key]}"] = table
+    tables |= {f"spellings-{i}": table for i, table in enumerate(state.spellings.values())}
     content: dict[str, Any] = {
         "encoders": {number: _pack_encoder(e) for number, e in request.encoders.items()},
         "keys": [
@@ -44,6 +45,8 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
                 "max_unique": key.max_unique,
                 "cut": key.cut,
                 "special": key.special,
+                "tokens": key.tokens and {"type": type(key.tokens).__name__, **asdict(key.tokens)},
+                "clean": key.clean,
             }
             for key in slots
         ],
@@ -64,6 +67,7 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
         "decayed": request.decays,
         "narrow": dict(request.narrow),
         "raw_names": request.raw_names,
+        "spellings": list(state.spellings),
         "constants": state.constants,
     }
     if state.history:
@@ -82,6 +86,8 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
             key["max_unique"],
             key.get("cut", "width"),
             tuple(key.get("special", ())),
+            _unpack_tokens(**key["tokens"]) if key.get("tokens") else None,
+            key.get("clean", False),
         )
         for slot, key in enumerate(content["keys"])
     ]
@@ -127,7 +133,12 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
             content["latest"],
             {place: tables[f"history-{name}"] for place, name in places.items()},
         ),
+        {c: tables[f"spellings-{i}"] for i, c in enumerate(content.get("spellings", ()))},
     )
+
+
+def _unpack_tokens(type: str, **options: Any) -> Tokens:
+    return TOKENS[type](**options)
 
 
 def _tuples(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""How a row gives its level: from a column, an interaction of columns, or bins."""
+"""How a row gives its level: from a column, an interaction of columns, bins or tokens."""
 
 from polars_catenc.keys.cuts import EDGE, Cut
 from polars_catenc.keys.key import Key, fingerprint
@@ -14,4 +14,6 @@ from polars_catenc.keys.levels import (
     level_type,
     mismatch,
 )
-from polars_catenc.keys.selection import Columns, select_columns
+from polars_catenc.keys.selection import Columns, select_columns, select_keys
+from polars_catenc.keys.text import cleaned
+from polars_catenc.keys.tokens import TOKENS, Grams, Items, Tokens, Words, is_list

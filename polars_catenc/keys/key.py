@@ -1,7 +1,7 @@
 """From a user's columns to levels that match by value."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -10,7 +10,18 @@ import polars as pl
 from polars_catenc.errors import SchemaError, checked, require_columns
 from polars_catenc.hashing import GOLDEN, digest, mix, u64
 from polars_catenc.keys.cuts import Cut, EqualCounts, EqualWidths
-from polars_catenc.keys.levels import CODED, canonical, cast, convert, family, level_type, mismatch
+from polars_catenc.keys.levels import (
+    CODED,
+    TEXT,
+    canonical,
+    cast,
+    convert,
+    family,
+    level_type,
+    mismatch,
+)
+from polars_catenc.keys.text import cleaned
+from polars_catenc.keys.tokens import Tokens
 from polars_catenc.sources import Source
 
 _SEED = 0x5EED5EED5EED5EED
@@ -44,6 +55,10 @@ class Key:
     cut: Cut = "width"
     special: tuple[float, ...] = ()
     """Codes that stay levels of their own, outside the bins."""
+    tokens: Tokens | None = None
+    """If given, `dtypes` is the type of a token, and a row gives its whole value to be `split`."""
+    clean: bool = False
+    """Whether spellings of a text are one level."""
 
     def __hash__(self) -> int:
         # Polars hashes its types in Python, which adds up over a thousand columns.
@@ -62,9 +77,48 @@ class Key:
         binned = (pl.Float64() if dtype.is_numeric() else dtype for dtype in dtypes)
         return cls(tuple(columns), tuple(binned), max_unique, cut)
 
+    def as_given(self, schema: pl.Schema) -> Key:
+        """With the level types that these rows have."""
+        if self.tokens:
+            return replace(self, dtypes=(self.tokens.token_type(schema[self.tokens.column]),))
+        pairs = zip(self.columns, self.dtypes, strict=True)
+        dtypes = (old if c in self.binned else level_type(schema[c]) for c, old in pairs)
+        return replace(self, dtypes=tuple(dtypes))
+
     @property
     def name(self) -> str:
-        return "_x_".join(self.columns)
+        return self.tokens.name if self.tokens else "_x_".join(self.columns)
+
+    @property
+    def types(self) -> dict[str, pl.DataType]:
+        """The type in which each of its columns was read."""
+        if self.tokens and self.tokens.reads_lists:
+            return {self.tokens.column: pl.List(self.dtypes[0])}
+        return dict(zip(self.columns, self.dtypes, strict=True))
+
+    def split(self, whole: pl.Expr) -> pl.Expr:
+        """A value's distinct tokens in order. With none, it has the one missing level."""
+        assert self.tokens is not None
+        tokens = self.tokens.split(whole, self.clean and self.dtypes[0] == pl.String)
+        tokens = tokens.list.drop_nulls().list.unique().list.sort()
+        return tokens.fill_null([]).list.gather(
+            pl.int_ranges(tokens.list.len().fill_null(0).clip(1)), null_on_oob=True
+        )
+
+    def token_cells(self, whole: pl.Expr, schema: pl.Schema | None = None) -> pl.Expr:
+        """As `probe`, for each token. New rows give their `schema`."""
+        own = self if schema is None else self.as_given(schema)
+        token, (given,), (trained,) = pl.element(), own.dtypes, self.dtypes
+        held = (
+            convert(token, given, trained)
+            if trained != pl.Null
+            else pl.when(token.is_null()).then(pl.lit(None))
+        )
+        cell = fingerprint([held], 0)
+        cell = (
+            cell if given == trained else pl.when(token.is_null() | held.is_not_null()).then(cell)
+        )
+        return own.split(whole).list.eval(cell)
 
     @property
     def fields(self) -> list[str]:
@@ -108,7 +162,12 @@ class Key:
 
     def parts(self, source: Source) -> list[pl.Expr]:
         """Each column in its canonical form, or the number that stands for its bin."""
+        if self.tokens:
+            (column,) = self.columns
+            return [self.tokens.whole(source.column(column), source.schema[column])]
         parts = {c: canonical(source.column(c), source.schema[c]) for c in self.columns}
+        if self.clean:
+            parts |= {c: cleaned(x) for c, x in parts.items() if source.schema[c] in TEXT}
         for column in self.binned:
             x = cast(parts[column], level_type(source.schema[column]), pl.Float64())
             constants = [pl.col(name) for name in self.bin_names(column)]
@@ -139,14 +198,21 @@ class Key:
         return [source.names[column] for column in self.columns] + self.edges
 
     def missing(self, source: Source) -> pl.Expr:
+        if self.tokens:
+            return self.as_given(source.schema).split(*self.parts(source)).list.first().is_null()
         columns = (canonical(source.column(c), source.schema[c]) for c in self.columns)
         return pl.any_horizontal(column.is_null() for column in columns)
 
     def digest(self, source: Source) -> pl.Expr:
-        """The level's stable hash."""
+        """The level's stable hash, or a list of its tokens'."""
+        own = self.as_given(source.schema)
+        if self.tokens:
+            return own.split(*self.parts(source)).list.eval(own._digest([pl.element()]))
+        return own._digest(self.parts(source))
+
+    def _digest(self, parts: Sequence[pl.Expr]) -> pl.Expr:
         digests = []
-        for column, part in zip(self.columns, self.parts(source), strict=True):
-            dtype = pl.Float64() if column in self.binned else level_type(source.schema[column])
+        for column, dtype, part in zip(self.columns, self.dtypes, parts, strict=True):
             if dtype.is_decimal():
                 part, dtype = cast(part, dtype, pl.Float64()), pl.Float64()
             if dtype.is_nested():
@@ -159,20 +225,26 @@ class Key:
         require_columns(self.columns, source.schema, "column")
         for column, trained in zip(self.columns, self.dtypes, strict=True):
             given = source.schema[column]
-            anything = trained == pl.Null or source.is_all_null(column)
+            if self.tokens:
+                given = self.tokens.token_type(given)
+            anything = pl.Null in (trained, given) or source.is_all_null(column)
             if family(given) != family(trained) and not anything:
                 raise mismatch(column, trained, given)
 
     def identity(self, source: Source, slot: int = 0) -> pl.Expr:
         """A fingerprint that matches only among rows of `source`, and so can skip Enum's text."""
         parts = [
-            source.column(column).to_physical() if source.schema[column] in CODED else part
+            source.column(column).to_physical()
+            if source.schema[column] in CODED and not self.clean
+            else part
             for column, part in zip(self.columns, self.parts(source), strict=True)
         ]
         return fingerprint(parts, slot)
 
     def probe(self, source: Source, slot: int = 0) -> pl.Expr:
         """The fingerprint of each row's level, null if the trained type cannot hold it (1.5)."""
+        if self.tokens:
+            return fingerprint(self.parts(source), slot)
         parts, foreign = [], []
         for column, trained, part in zip(
             self.columns, self.dtypes, self.parts(source), strict=True

@@ -119,6 +119,8 @@ class Partition(Scheme, ABC):
 class Timeline(Scheme, ABC):
     """A scheme that puts the rows in order, in which each sees those before it."""
 
+    leaks: ClassVar[bool] = False
+    """Whether a row sees its own label all the same."""
     in_time: ClassVar[bool] = False
     """Whether the order is one of time, which holds for counts and for new rows as well.
 

@@ -29,6 +29,7 @@ class Classic(Timeline):
     """`folds=None` for CatBoost and LeaveOneOut, whose prior then comes from all the rows."""
 
     earlier_only: bool
+    leaks = True
 
     def clock(self, rows: Rows, repeat: int) -> pl.Expr:
         return rows.number

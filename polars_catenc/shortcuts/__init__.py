@@ -31,6 +31,7 @@ __all__ = [
     "ordinal_encode",
     "quantile_encode",
     "recency_encode",
+    "spelling_encode",
     "target_encode",
     "woe_encode",
 ]
@@ -129,6 +130,13 @@ def frequency_encode(frame: Frame, columns: Columns = None, **options: Unpack[o.
 @shortcut(e.Recency)
 def recency_encode(frame: Frame, columns: Columns = None, **options: Unpack[o.Timed]) -> Frame:
     return encode_with(frame, e.Recency, columns, options)
+
+
+@shortcut(e.Spelling)
+def spelling_encode(
+    frame: Frame, columns: Columns = None, **options: Unpack[o.SpellingOptions]
+) -> Frame:
+    return encode_with(frame, e.Spelling, columns, options)
 
 
 @shortcut(e.Ordinal)

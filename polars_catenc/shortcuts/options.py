@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 import polars as pl
 
 from polars_catenc.api import Targets
-from polars_catenc.encoders.base import DType, Levels, Missing, Per, Unseen
+from polars_catenc.encoders.base import DType, Levels, Missing, Per, Reduction, Unseen
 from polars_catenc.encoders.bayesian import Dist
 from polars_catenc.encoders.glmm import Family
 from polars_catenc.encoders.james_stein import Model
@@ -22,19 +22,26 @@ class Common(TypedDict, total=False):
     fit_on: AnyFrame | None
     max_unique: int | None
     cut: Cut
+    clean_text: bool
     missing: Missing
     suffix: str | None
     dtype: DType | None
 
 
 class Counted(Common, total=False):
+    reduce: Reduction | Sequence[Reduction]
     unseen: Unseen
     min_count: float | None
     folds: Folds
     weight: str | pl.Expr | None
 
 
+class SpellingOptions(Common, total=False):
+    n_components: int
+
+
 class Timed(Common, total=False):
+    reduce: Reduction | Sequence[Reduction]
     unseen: Unseen
     folds: Folds
 

@@ -12,6 +12,6 @@ def choose_backend(rows: TrainingRows, *, now: bool) -> Joins:
     query = rows.source.query
     if now and not query.streams:
         return Arrays(rows)
-    if query.is_long_chain:
+    if query.is_long_chain and not any(key.tokens for key in rows.request.slots):
         return Inline(rows)
     return Joins(rows) if query.streams else Windows(rows)

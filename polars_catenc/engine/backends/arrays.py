@@ -30,7 +30,8 @@ class Arrays(Joins):
     def _number(self, keys: Sequence[Key]) -> list[Integers]:
         """For each key, a small integer for each row, which is equal where the level is."""
         source, held, known = self.source, self.held, self._numbers
-        for key in (key for key in keys if key not in known and len(key.inputs(source)) == 1):
+        plain = (k for k in keys if len(k.inputs(source)) == 1 and not (k.tokens or k.clean))
+        for key in (key for key in plain if key not in known):
             if (own := _small_integers(held[source.names[key.name]])) is not None:
                 known[key] = own.to_numpy()
         if others := [key for key in keys if key not in known]:
@@ -92,9 +93,9 @@ class Arrays(Joins):
             for old, new in names.items()
         )
 
-    def levels(self, number: int, key: Key) -> AnyFrame:
+    def wholes(self, number: int, key: Key) -> AnyFrame:
         if not self.request.encoders[number].adds_up:
-            return super().levels(number, key)
+            return super().wholes(number, key)
         if key not in self._numbers:
             self._number(self.request.keys[number])
         places, levels = _renumber(self._numbers[key])

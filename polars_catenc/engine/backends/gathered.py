@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_catenc.engine.apply import apply
 from polars_catenc.engine.backends.joins import Joins
-from polars_catenc.engine.columns import CELL, FOLD, SHOWN, SLOT
+from polars_catenc.engine.columns import CELL, FOLD, SHOWN, SLOT, WHOLE
 from polars_catenc.engine.gather import Statistics, as_cells, merge_tables
 from polars_catenc.engine.lookup import look_up
 from polars_catenc.engine.rows import TrainingRows
@@ -21,10 +21,10 @@ class Gathered(Joins):
         super().__init__(rows)
         self.statistics = statistics
 
-    def levels(self, number: int, key: Key) -> AnyFrame:
+    def wholes(self, number: int, key: Key) -> AnyFrame:
         request = self.request
         if not request.encoders[number].adds_up:
-            return super().levels(number, key)
+            return super().wholes(number, key)
         fold = request.fold_column(request.schemes[number], 0)
         table = self.statistics[key, fold][key.fields + request.sums(number)]
         return table if fold is None else merge_tables([table], key)
@@ -41,10 +41,13 @@ class Gathered(Joins):
                     TICKET,
                     *task.formulas.sums,
                     *[key.shown().alias(SHOWN)] * task.formulas.needs_levels,
+                    *[pl.col(key.fields[0]).alias(WHOLE)] * task.splits,
                 )
                 for slot, key in enumerate(batch.keys)
             ]
             self.add_cells(batch, as_cells(pl.concat(tables)))
+
+    add_tokens = add_sums
 
     def prepare(self) -> None:
         super().prepare()
@@ -59,4 +62,4 @@ class Gathered(Joins):
             return rows.prepare_keys(part.read())
 
         lookups = [lookup.narrowed(part, read()) for lookup in self.lookups]
-        return apply(part, look_up(part, read, lookups), self.request, self.level_names)
+        return apply(part, look_up(part, read, lookups), self.request, self.codes)

@@ -1,12 +1,13 @@
 """The back end for streams: `group_by` on the cells, then joins. The others refine it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import polars as pl
 
 from polars_catenc.encoders.base import Formula, LevelCoding
 from polars_catenc.engine.apply import apply
-from polars_catenc.engine.codes import CODE, level_names, with_codes
+from polars_catenc.engine.codes import CODE, with_codes
 from polars_catenc.engine.columns import CELL, FOLD, of_encoder, on_rows
 from polars_catenc.engine.gather import for_each_fold, gather_cells, gather_levels, with_overall
 from polars_catenc.engine.learn import formulas_of
@@ -15,6 +16,7 @@ from polars_catenc.engine.request import Feature
 from polars_catenc.engine.rows import TrainingRows
 from polars_catenc.engine.tasks import Task, tasks
 from polars_catenc.engine.timeline import along_timeline
+from polars_catenc.engine.tokens import spread, token_cell_values
 from polars_catenc.engine.view import cell_values
 from polars_catenc.keys import Key
 from polars_catenc.schemes import Partition, Timeline
@@ -28,13 +30,15 @@ class Joins:
         self.lookups: list[Lookup] = []
         self.columns: list[pl.LazyFrame] = []
         """Values that are in the order of the rows already."""
-        self.level_names: dict[Feature, Sequence[str]] = {}
+        self.codes: dict[Feature, pl.DataFrame] = {}
+        """The tables of the codings whose columns depend on the levels."""
+        self._spread: dict[tuple[int, Key], AnyFrame] = {}
 
     def encode(self) -> pl.LazyFrame:
         self.prepare()
         rows = look_up(self.source, self.read, self.lookups)
         rows = pl.concat([rows, *self.columns], how="horizontal") if self.columns else rows
-        return apply(self.source, rows, self.request, self.level_names)
+        return apply(self.source, rows, self.request, self.codes)
 
     def read(self) -> pl.LazyFrame:
         return self.rows.keyed()
@@ -43,6 +47,8 @@ class Joins:
         for task in tasks(self.request):
             if isinstance(task.scheme, Timeline):
                 self.add_timeline(task)
+            elif task.splits:
+                self.add_tokens(task)
             elif task.formulas.aggregates:
                 self.add_aggregates(task)
             else:
@@ -50,7 +56,16 @@ class Joins:
         self.add_codings(self.source)
 
     def levels(self, number: int, key: Key) -> AnyFrame:
-        """An encoder's statistics for each level of a key, over all folds."""
+        """An encoder's statistics for each level or token of a key, over all folds."""
+        if key.tokens is None:
+            return self.wholes(number, key)
+        if (number, key) not in self._spread:
+            encoder = self.request.encoders[number]
+            self._spread[number, key] = spread(self.wholes(number, key), key, encoder)
+        return self._spread[number, key]
+
+    def wholes(self, number: int, key: Key) -> AnyFrame:
+        """As `levels`, before any value is split."""
         formula = isinstance(self.request.encoders[number], Formula)
         formulas = formulas_of(self.request, [number]) if formula else None
         return gather_levels(self.rows, key, self.request.sums(number), formulas)
@@ -59,6 +74,10 @@ class Joins:
         for batch in task.batches(self.source):
             rows = self.with_tickets(batch.with_fold(self.rows.labelled(), self.rows))
             self.add_cells(batch, self.gather(rows, batch, self.probes(batch)))
+
+    def add_tokens(self, task: Task) -> None:
+        """Whole values are gathered as for a stream, whatever the back end."""
+        Joins.add_sums(self, task)
 
     def add_aggregates(self, task: Task) -> None:
         # Fingerprints are cheaper to copy than the keys.
@@ -91,8 +110,11 @@ class Joins:
         return [key.probe(self.source, self.request.slots[key]) for key in task.keys]
 
     def add_cells(self, task: Task, cells: pl.LazyFrame) -> None:
-        cells = self.rows.broadcast(cells, task.formulas.origins)
-        table = cell_values(cells, task.scheme, task.formulas, [CELL, TICKET])
+        with_origins = partial(self.rows.broadcast, names=task.formulas.origins)
+        if task.splits:
+            table = token_cell_values(cells, task, with_origins)
+        else:
+            table = cell_values(with_origins(cells), task.scheme, task.formulas, [CELL, TICKET])
         names = [own | {TICKET: f"{TICKET} {next(iter(own.values()))}"} for own in task.names]
         probes = [level + task.fold for level in self.probes(task)]
         self.lookups.append(Lookup(table.cache() if len(probes) > 1 else table, probes, names))
@@ -110,9 +132,10 @@ class Joins:
             tables[feature] = coded.drop_nulls(CODE)
         named = [feature for feature in tables if not feature.one_column]
         found = collect([tables[feature] for feature in named], self.source.size)
-        for feature, table in zip(named, found, strict=True):
-            tables[feature], self.level_names[feature] = table, level_names(feature, table)
-        for feature, codes in tables.items():
+        self.codes = dict(zip(named, found, strict=True))
+        for feature, codes in (tables | self.codes).items():
+            if feature.key.tokens:
+                continue
             key, name = feature.key, on_rows(of_encoder(feature.number, CODE), feature.key)
             codes = codes.lazy().select(key.cell().alias(CELL), CODE)
             self.lookups.append(Lookup(codes, [key.probe(source)], [{CODE: name}]))

@@ -80,6 +80,8 @@ def _require_expressible(state: State, feature: Feature) -> None:
     def refuse(reason: str) -> CatencError:
         return CatencError(f"SQL cannot express {encoder!r} on {feature.key.name!r}: {reason}.")
 
+    if any(key.tokens or key.clean for key in feature.keys):
+        raise refuse("databases split, fold and normalise text differently")
     if not is_tabular(feature):
         raise refuse("its hash or draws exist only here")
     if "error" in (encoder.unseen, encoder.missing):
