@@ -5,12 +5,15 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 
 import polars_catenc as catenc
+from benchmarks import optbinning_peer
 from polars_catenc.partitions.heuristic import good_groupings
 from polars_catenc.partitions.limits import Limits
 from tests import datasets
 from tests.binning.reference import sample
 
 COLUMNS = {"adult": "occupation", "kick": "Model", "employee": "MGR_ID"}
+SCORES = [("kick", c) for c in ("VehBCost", "VehOdo", "WarrantyCost", "VehicleAge")]
+SCORES += [("adult", "age"), ("adult", "hours-per-week"), ("telecom", "tenure")]
 
 
 def cost_of_merging():
@@ -25,6 +28,28 @@ def cost_of_merging():
         )
         values = (catenc.encode(test, e, target="target", fit_on=train)[column] for e in encoders)
         cells = (f"{roc_auc_score(test['target'], value):.3f}" for value in values)
+        print(f"| {name}, `{column}` | {' | '.join(cells)} |")
+
+
+def beside_optbinning():
+    """Both keep bins monotone and above 5% of the rows, and have their bins encoded alike."""
+    ours = {"monotonic": True, "min_bin_size": 0.05, "max_unique": 100, "target": "target"}
+    theirs = {"monotonic_trend": "auto_asc_desc", "min_bin_size": 0.05}
+    print('| Column | optbinning | `"closest"` | `"fewest"` |\n|---|---|---|---|')
+    for name, column in SCORES:
+        frame = datasets.load(name)[0].sample(fraction=1, shuffle=True, seed=0)
+        size, x = int(0.6 * frame.height), frame[column].cast(pl.Float64).to_numpy()
+        y = frame["target"].to_numpy()
+        found = [optbinning_peer.fit("OptimalBinning", x[:size], y[:size], x, **theirs)[1]]
+        for select in ("closest", "fewest"):
+            binning = catenc.optimal_bins(frame[:size], column, select=select, **ours)
+            found.append(binning.transform(frame)[column])
+        cells = []
+        for labels in found:
+            rows = pl.DataFrame({"bin": list(labels), "y": y})
+            woe = catenc.woe_encode(rows, "bin", target="y", fit_on=rows[:size])["bin"]
+            test = roc_auc_score(y[size:], woe[size:])
+            cells.append(f"{test:.4f} ({rows['bin'].n_unique()})")
         print(f"| {name}, `{column}` | {' | '.join(cells)} |")
 
 
@@ -56,6 +81,8 @@ def heuristic_gap(columns=60):
 
 if __name__ == "__main__":
     cost_of_merging()
+    if optbinning_peer.PYTHON:
+        beside_optbinning()
     false_splits(test="f")
     false_splits(test="likelihood_ratio")
     false_splits(select="bic")

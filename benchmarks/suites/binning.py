@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 import polars_catenc as catenc
-from benchmarks.harness import compare, duration, optional, report, seconds
+from benchmarks import optbinning_peer
+from benchmarks.harness import duration, report, seconds
 from polars_catenc.partitions import exhaustive
 from polars_catenc.synthetic import orders
 
 PARTITIONS, REFITS = 115_975, 50
-optbinning = optional("optbinning")
 
 
 def shops(rows, levels):
@@ -42,17 +42,43 @@ def every_partition(rows):
     )
 
 
+def beside(work, ours, *arguments, **options):
+    own = seconds(ours, 1.0)
+    if optbinning_peer.PYTHON is None:
+        report(work, duration(own))
+        return
+    theirs, _ = optbinning_peer.fit(*arguments, runs=2, **options)
+    report(work, duration(own), f"optbinning {duration(theirs)}", f"{theirs / own:.1f}×")
+
+
 def beside_optbinning(rows, levels, target, peer):
     frame = shops(rows, levels)
-    x, y = frame["shop"].to_numpy(), frame[target].to_numpy()
     kind = "binary" if target == "returned" else "numeric"
-    compare(
+    beside(
         f"`optimal_bins`, {levels:,} levels, {rows:,} rows, {kind} target",
-        {"": lambda: catenc.optimal_bins(frame, "shop", target=target)},
-        {"optbinning": lambda: getattr(optbinning, peer)(dtype="categorical").fit(x, y)}
-        if optbinning
-        else {},
-        budget=0.7,
+        lambda: catenc.optimal_bins(frame, "shop", target=target),
+        peer,
+        *(frame[name].to_numpy() for name in ("shop", target)),
+        dtype="categorical",
+    )
+
+
+def scorecard(values, decimals, **options):
+    random = np.random.default_rng(0)
+    score = random.normal(600, 80, 1_000_000).round(decimals)
+    bad = random.random(len(score)) < 1 / (1 + np.exp((score - 450) / 70))
+    score[random.random(len(score)) < 0.05] = -9
+    frame = pl.DataFrame({"score": score, "bad": bad})
+    options |= {"monotonic": True, "special": [-9], "min_bin_size": 0.05, "select": "closest"}
+    beside(
+        f"`optimal_bins(monotonic=True)`, {values}, 1,000,000 rows",
+        lambda: catenc.optimal_bins(frame, "score", target="bad", **options),
+        "OptimalBinning",
+        score,
+        bad.astype(int),
+        monotonic_trend="auto_asc_desc",
+        special_codes=[-9],
+        min_bin_size=0.05,
     )
 
 
@@ -80,4 +106,6 @@ def run():
     beside_optbinning(1_000, 20, "returned", "OptimalBinning")
     beside_optbinning(1_000_000, 100, "returned", "OptimalBinning")
     beside_optbinning(1_000_000, 100, "amount", "ContinuousOptimalBinning")
+    scorecard("whole scores", 0)
+    scorecard("fractions, `max_unique=100`", 9, max_unique=100)
     many_levels()

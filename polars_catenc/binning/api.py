@@ -53,7 +53,8 @@ def optimal_bins(
         linear. A column is never its own covariate, so `pl.all()` gives the full model.
     select, alpha
         "fewest" takes the fewest bins that the test does not reject at `alpha`, "highest_p" the
-        highest p-value from 2 bins to one fewer than the levels, and "bic" the lowest BIC.
+        highest p-value from 2 bins to one fewer than the levels, "bic" the lowest BIC, and
+        "closest" the best fit that the other options allow.
     test
         "f", or for a binary target without covariates, "likelihood_ratio".
     max_bins, min_bin_size

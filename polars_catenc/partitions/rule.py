@@ -5,7 +5,7 @@ from typing import Literal
 
 from polars_catenc.errors import CatencError, require_choice, require_number
 
-Select = Literal["fewest", "highest_p", "bic"]
+Select = Literal["fewest", "highest_p", "bic", "closest"]
 Test = Literal["f", "likelihood_ratio"]
 
 
@@ -17,7 +17,8 @@ class Rule:
     ----------
     select
         "fewest" takes the fewest bins that the test does not reject at `alpha`, "highest_p" the
-        highest p-value from 2 bins to one fewer than the levels, and "bic" the lowest BIC.
+        highest p-value from 2 bins to one fewer than the levels, "bic" the lowest BIC, and
+        "closest" the best fit that the other options allow.
     alpha
         The level of the test. A lower one merges more.
     test

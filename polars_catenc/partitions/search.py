@@ -76,7 +76,8 @@ def _merit(model: LinearModel, rule: Rule, score: Score, lineup: Lineup) -> tupl
     if rule.select == "highest_p":
         eligible = 2 + lineup.apart <= score.bins <= max(len(model.rows) - 1, 2 + lineup.apart)
         return (eligible, score.p_value, -score.statistic if score.p_value == 0 else 0)
-    return (1, 0) if score.p_value >= rule.alpha else (0, -score.loss)
+    accepted = rule.select == "fewest" and score.p_value >= rule.alpha
+    return (1, 0) if accepted else (0, -score.loss)
 
 
 def _is_final(model: LinearModel, rule: Rule, best: Score, tried: int, lineup: Lineup) -> bool:
@@ -85,4 +86,4 @@ def _is_final(model: LinearModel, rule: Rule, best: Score, tried: int, lineup: L
         return best.bic <= model.bic_floor(tried + 1 - absorbed)
     if rule.select == "highest_p":
         return best.bins > 1 + lineup.apart and best.p_value == 1
-    return best.p_value >= rule.alpha
+    return best.loss == 0 if rule.select == "closest" else best.p_value >= rule.alpha

@@ -52,12 +52,14 @@ def test_monotone_bins_are_the_best_of_all_splits(trend, signs, test, least, see
     assert bins.exact
     assert all(groups in allowed for groups in [bins.groups, *found])
     losses = [(len(groups), loss(groups)) for groups in allowed]
+    closest = catenc.optimal_bins(frame, "x", target=target, select="closest", **options)["x"]
+    assert loss(closest.groups) == pytest.approx(min(value for _, value in losses))
     for most in range(1 + len(apart), 10):
         best = min(value for count, value in losses if count <= most)
         assert min(loss(g) for g in found if len(g) <= most) == pytest.approx(best)
 
 
-@pytest.mark.parametrize("select", ["fewest", "bic", "highest_p"])
+@pytest.mark.parametrize("select", ["fewest", "bic", "highest_p", "closest"])
 def test_special_codes_and_missing_values_stand_apart(select):
     frame = loans().with_columns((pl.col("score") / 10).round() * 10)
     options = {"monotonic": True, "special": [-9, -10], "max_bins": 4, "min_bin_size": 0.1}
