@@ -19,6 +19,7 @@ type Statistics = Mapping[tuple[Key, str | None], pl.DataFrame]
 """Tables of sums for a key's levels, split by a fold column or by none. They merge."""
 
 _CHUNK_VALUES = 4_000_000
+_SHARES = 16
 
 
 def gather_cells(
@@ -131,7 +132,12 @@ def merge_statistics(*parts: Statistics) -> Statistics:
 def merge_tables(tables: Sequence[pl.DataFrame], key: Key, fold: str | None = None) -> pl.DataFrame:
     together = pl.concat(tables, how="diagonal_relaxed")
     names = [name for name in together.columns if name not in (*key.fields, fold)]
-    return _add_up(together.lazy(), key, fold, names).collect()
+    if together.height <= _CHUNK_VALUES:
+        return _add_up(together.lazy(), key, fold, names).collect()
+    # An aggregation takes several times the room of its rows, so it gets some levels at a time.
+    shares = together.select((key.cell() % _SHARES).cast(pl.UInt8)).to_series()
+    some = (together.filter(shares == share).lazy() for share in range(_SHARES))
+    return pl.concat(_add_up(rows, key, fold, names).collect() for rows in some)
 
 
 def _add_up(
