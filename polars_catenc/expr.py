@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_catenc.encoders.base import Embedding
 from polars_catenc.errors import CatencError, SchemaError
 from polars_catenc.keys import TEXT
 from polars_catenc.schemes import Splits, as_scheme
@@ -162,7 +163,8 @@ def _require_fixed_classes(labels: Sequence[pl.Series], options: Mapping[str, An
 
 
 def _require_fixed_columns(shortcut: Shortcut, key: pl.Series, options: Mapping[str, Any]) -> None:
-    names_columns = not getattr(shortcut.encoder, "one_column", True)  # type: ignore[attr-defined]
+    kind = shortcut.encoder  # type: ignore[attr-defined]
+    names_columns = not (getattr(kind, "one_column", True) or issubclass(kind, Embedding))
     listed = key.dtype == pl.Enum or options.get("levels") is not None
     pools = options.get("min_count") or options.get("max_levels")
     if names_columns and (pools or not listed):

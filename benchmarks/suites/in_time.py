@@ -1,4 +1,4 @@
-"""`PointInTime` in memory, from a file, in updates and for single rows, beside hand-written code."""
+"""`PointInTime` in memory, from a file, in updates and for single rows, beside other code."""
 
 import tempfile
 from datetime import timedelta
@@ -22,13 +22,15 @@ rows.sink_parquet(sys.argv[2])
 _DUCKDB = f"""
 import sys, duckdb
 windows = ", ".join(
-    f"(sum(returned) OVER {{c}}_w + 3) / (count(*) OVER {{c}}_w + 10) AS {{c}}" for c in {[*ORDER_LEVELS]}
+    f"(sum(returned) OVER {{c}}_w + 3) / (count(*) OVER {{c}}_w + 10) AS {{c}}"
+    for c in {[*ORDER_LEVELS]}
 )
 frame = "ORDER BY t ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
 named = ", ".join(f"{{c}}_w AS (PARTITION BY {{c}} {{frame}})" for c in {[*ORDER_LEVELS]})
 duckdb.execute("SET enable_progress_bar = false")
 rows = duckdb.read_parquet(sys.argv[1])
-duckdb.sql(f"SELECT {{windows}}, returned, t FROM rows WINDOW {{named}} ORDER BY t").write_parquet(sys.argv[2])
+query = f"SELECT {{windows}}, returned, t FROM rows WINDOW {{named}} ORDER BY t"
+duckdb.sql(query).write_parquet(sys.argv[2])
 """
 
 

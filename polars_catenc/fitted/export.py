@@ -49,7 +49,7 @@ def export(state: State, feature: Feature) -> list[Export]:
 def with_widened_floats(found: Export) -> Export:
     """Outside a frame, a Float32 0.1 arrives as 0.10000000149, so that is listed as well."""
     key, levels = found.key, found.levels.with_row_index("place")
-    for column, field, dtype in zip(key.columns, key.fields, key.dtypes, strict=True):
+    for field, dtype in zip(key.fields, key.dtypes, strict=True):
         for narrow in NARROW_FLOATS if dtype.is_float() else ():
             value = pl.col(field).cast(narrow)
             same = levels.filter(canonical(value, narrow) == pl.col(field))

@@ -82,8 +82,9 @@ def _overview(state: State) -> tuple[str, list[tuple[str, ...]]]:
     request = state.request
     title = "FittedEncoder"
     if request.targets:
-        rows = state.labelled_rows(request.targets[0])
-        title += f" for {', '.join(repr(o.column) for o in request.targets)}, from {rows:,} rows"
+        title += f" for {', '.join(repr(o.column) for o in request.targets)}"
+        if not any(key.tokens for key in request.slots):
+            title += f", from {state.labelled_rows(request.targets[0]):,} rows"
     lines: list[tuple[str, ...]] = []
     for feature, names in list(state.names.items())[:_MOST_LINES]:
         table = state.tables.get((feature.number, feature.key))
