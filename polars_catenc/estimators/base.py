@@ -50,8 +50,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         self._labels = list(table.columns) if is_pandas(table) else ()
         return to_frame(table, self._names_in)
 
-    def _read_new(self, X: Any) -> pl.DataFrame:
-        """The columns of training, in that order."""
+    def _read_new(self, X: Any, *, training: bool = False) -> pl.DataFrame:
+        """The columns of training, in that order. Only more `training` rows need them all."""
         check_is_fitted(self)
         table, labels = as_table(X), self._names_in
         named = not isinstance(table, np.ndarray) and all(isinstance(c, str) for c in table.columns)
@@ -64,9 +64,23 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         columns = dict(zip(labels, columns_of(table), strict=True))
         if len(columns) < len(labels):
             raise SchemaError("X has two columns of one name. Rename or drop one.")
-        wanted = [name for name in self._names_in if name not in self._unused]
+        wanted = [name for name in self._names_in if training or name not in self._unused]
         require_columns(wanted, columns, "column")
         return pl.DataFrame({name: to_series(name, columns[name]) for name in wanted})
+
+    @property
+    def _splitters(self) -> Sequence[Any]:
+        """The parameters that may be scikit-learn's splitters."""
+        return ()
+
+    def get_metadata_routing(self) -> Any:
+        """Also asks for `groups` if a splitter does, unless `set_fit_request` says otherwise."""
+        routing = super().get_metadata_routing()
+        for splitter in filter(lambda s: hasattr(s, "get_metadata_routing"), self._splitters):
+            wanted = splitter.get_metadata_routing().split.requests.get("groups")
+            if wanted and routing.fit.requests["groups"] is None:
+                routing.fit.add_request(param="groups", alias=wanted)
+        return routing
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "encoder_")
@@ -102,13 +116,16 @@ class TableTransformer(TransformerMixin, TableEstimator, ABC):  # type: ignore[m
     def _rename(self, output: str, renamed: dict[str, str]) -> str:
         """An output's name, had the columns `x0`, `x1` and so on been `renamed`."""
 
+    @property
+    def _container(self) -> Any:
+        configured = getattr(self, "_sklearn_output_config", {})
+        return configured.get("transform", get_config()["transform_output"])
+
     def _publish(self, frame: pl.DataFrame, X: Any) -> Any:
         """scikit-learn would build frames from an array, in which the column types are lost."""
-        configured = getattr(self, "_sklearn_output_config", {})
-        container = configured.get("transform", get_config()["transform_output"])
-        if container == "polars":
+        if self._container == "polars":
             return frame
-        if container != "pandas":
+        if self._container != "pandas":
             return to_array(frame)
         untouched = {}
         if is_pandas(X) and set(self._untouched) <= set(X.columns):

@@ -11,8 +11,9 @@ from polars_catenc.encoders.bayesian import Dist
 from polars_catenc.errors import DataError, require_choice
 from polars_catenc.estimators.encoding import EncodingTransformer
 from polars_catenc.estimators.folding import Job, read_folds
+from polars_catenc.estimators.labels import TargetType, distinct_labels, numbered_classes
 from polars_catenc.estimators.rows import Rows
-from polars_catenc.keys import TEXT, level_type
+from polars_catenc.keys import TEXT
 from polars_catenc.schemes import Scheme
 
 HandleUnknown = Literal["ignore", "error"]
@@ -26,14 +27,14 @@ class BayesianTargetEncoder(EncodingTransformer):
     dist
         The likelihood: "bernoulli", "multinomial", "normal", "exponential", "gamma" or
         "invgamma". By default "bernoulli" for 0 and 1, Booleans or two text labels, "multinomial"
-        for more text labels, and else "normal".
+        for more classes, and else "normal".
     sample
         Give a seeded draw instead of the mean, in `transform` too.
     handle_unknown
         Whether `transform` gives an unseen level the prior ("ignore") or raises an "error".
     m, per
         As in `Bayesian`: the rows that the prior is worth, and a draw for each "level" or "row".
-    folds, seed
+    folds, seed, target_type
         As in `CatEncoder`. With `folds=None`, `fit_transform` leaks as bayte's does.
 
     Examples
@@ -53,6 +54,7 @@ class BayesianTargetEncoder(EncodingTransformer):
         per: Per = "level",
         folds: Any = 5,
         seed: int = 0,
+        target_type: TargetType = "auto",
     ) -> None:
         self.dist = dist
         self.sample = sample
@@ -61,6 +63,11 @@ class BayesianTargetEncoder(EncodingTransformer):
         self.per = per
         self.folds = folds
         self.seed = seed
+        self.target_type = target_type
+
+    @property
+    def _splitters(self) -> Sequence[Any]:
+        return [self.folds]
 
     def _folds(self, rows: Rows) -> Scheme | None:
         return read_folds(self.folds, rows)
@@ -77,15 +84,15 @@ def bayesian_job(
 ) -> Job:
     require_choice("handle_unknown", options.handle_unknown, HandleUnknown)
     dist, classes = options.dist, None
-    if y.dtype in TEXT or dist == "multinomial":
-        labels = (y.fill_nan(None) if y.dtype.is_float() else y).drop_nulls().unique()
-        classes = labels.cast(level_type(y.dtype)).sort().to_list()
+    numbered = dist == "bernoulli" and numbered_classes(y, options.target_type)
+    if y.dtype in TEXT or dist == "multinomial" or numbered:
+        classes = distinct_labels(y)
         if dist == "bernoulli" and len(classes) > 2:
             raise DataError(
                 f"dist='bernoulli' needs two classes, but y has {len(classes):,}. "
                 "Choose dist='multinomial'."
             )
-        if y.dtype.is_float() and (labels != labels.round()).any():
+        if y.dtype.is_float() and (y != y.round()).any():
             raise DataError("dist='multinomial' needs classes, but y has fractions.")
     elif dist is None and y.dtype.is_numeric() and ((y == 0) | (y == 1)).all():
         dist = "bernoulli"

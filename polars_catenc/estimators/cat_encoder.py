@@ -2,13 +2,28 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from typing import Any, Self
 
+import numpy as np
+import polars as pl
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_is_fitted
+
 from polars_catenc.encoders import Target
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.engine import as_encoders
-from polars_catenc.errors import CatencError
+from polars_catenc.errors import CatencError, SchemaError, require_columns
+from polars_catenc.estimators.conversion import (
+    as_table,
+    is_pandas,
+    subset,
+    to_array,
+    to_frame,
+    to_pandas,
+)
 from polars_catenc.estimators.encoding import EncodingTransformer
 from polars_catenc.estimators.folding import Job, read_folds
+from polars_catenc.estimators.labels import TargetType
 from polars_catenc.estimators.rows import Rows
+from polars_catenc.estimators.sparse import to_sparse
 from polars_catenc.schemes import Scheme
 
 
@@ -26,7 +41,12 @@ class CatEncoder(EncodingTransformer):
         As in `encode`, or a scikit-learn splitter. "auto" is five folds, and `Ordered()` for
         CatBoost.
     seed, positive, classes
-        As in `encode`. Integer labels are averaged unless `classes` lists them.
+        As in `encode`.
+    target_type
+        Whether numbers are "continuous" and averaged, or "multiclass". Under "auto" they are
+        classes if they are all the integers from 0 to k − 1, for k from 3 to 20.
+    sparse_output
+        Return a CSR matrix, which suits the indicators of `OneHot` and `Hash`.
 
     Attributes
     ----------
@@ -49,12 +69,43 @@ class CatEncoder(EncodingTransformer):
         seed: int = 0,
         positive: Any = None,
         classes: Sequence[Any] | None = None,
+        target_type: TargetType = "auto",
+        sparse_output: bool = False,
     ) -> None:
         self.encoders = encoders
         self.folds = folds
         self.seed = seed
         self.positive = positive
         self.classes = classes
+        self.target_type = target_type
+        self.sparse_output = sparse_output
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The levels behind a coding's columns, as `FittedEncoder.inverse_transform` gives them.
+
+        A frame gives a frame of its kind, and anything else an array.
+        """
+        check_is_fitted(self)
+        table, names = as_table(X.toarray() if issparse(X) else X), self._names_out
+        if table.shape[1] != len(names):
+            raise SchemaError(f"X has {table.shape[1]} columns, but transform gives {len(names)}.")
+        if not isinstance(table, np.ndarray) and all(isinstance(c, str) for c in table.columns):
+            require_columns(names, list(table.columns), "column")
+            names = list(table.columns)
+        restored = self.encoder_.inverse_transform(to_frame(table, names))
+        restored = subset(restored, [name for name in self._names_in if name in restored])
+        if is_pandas(table):
+            untouched = {name: table[name] for name in self._untouched if name in table}
+            return to_pandas(restored, table, untouched)
+        return restored if isinstance(table, pl.DataFrame) else to_array(restored)
+
+    def _publish(self, frame: pl.DataFrame, X: Any) -> Any:
+        if self.sparse_output and self._container != "default":
+            raise CatencError(
+                f"sparse_output gives a matrix, but set_output asks for {self._container}. "
+                "Use set_output(transform='default'), or sparse_output=False."
+            )
+        return to_sparse(frame) if self.sparse_output else super()._publish(frame, X)
 
     def set_params(self, **params: Any) -> Self:
         """Also takes `encoders__<option>`, for each encoder with that option, as in a search."""
@@ -67,6 +118,10 @@ class CatEncoder(EncodingTransformer):
     @property
     def _encoders(self) -> Sequence[Encoder]:
         return as_encoders(Target() if self.encoders is None else self.encoders)
+
+    @property
+    def _splitters(self) -> Sequence[Any]:
+        return [self.folds]
 
     def _folds(self, rows: Rows) -> Scheme | None:
         return read_folds(self.folds, rows)

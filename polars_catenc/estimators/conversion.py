@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from datetime import timezone
 from numbers import Integral, Real
 from typing import Any
 
@@ -84,6 +85,8 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         if dtype.ordered and levels.dtype == pl.String:
             levels = levels.cast(pl.Enum(levels))
         return levels.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
+    if isinstance(getattr(dtype, "tz", None), timezone):
+        column = column.dt.tz_convert("UTC")  # Polars has no zone for an offset such as +05:30
     if dtype.name.startswith(AS_TEXT):
         return _from_pandas(name, column.astype("string"))
     if "pyarrow" in sys.modules and not is_pandas(dtype, "SparseDtype"):
@@ -154,6 +157,16 @@ def categorical_columns(table: Any, frame: pl.DataFrame) -> list[str]:
         for column, dtype in zip(frame, given, strict=True)
         if column.dtype in TEXT or is_pandas(dtype, "CategoricalDtype")
     ]
+
+
+def declared_levels(table: Any, frame: pl.DataFrame) -> dict[str, list[Any]]:
+    """pandas' categories in order, for each column whose Polars type does not hold them."""
+    return {
+        column.name: _from_pandas(column.name, dtype.categories.to_series()).to_list()
+        + [None] * column.has_nulls()
+        for column, dtype in zip(frame, table.dtypes if is_pandas(table) else (), strict=False)
+        if is_pandas(dtype, "CategoricalDtype") and column.dtype != pl.Enum
+    }
 
 
 def subset(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:

@@ -26,7 +26,7 @@ from polars_catenc.estimators.conversion import (
     subset,
     to_array,
 )
-from polars_catenc.estimators.encoding import bookkeeping_columns
+from polars_catenc.estimators.encoding import bookkeeping_columns, with_history_filled
 from polars_catenc.estimators.folding import read_folds
 from polars_catenc.estimators.labels import read_classes, read_numbers, require_target
 from polars_catenc.estimators.posteriors import Draws, Posterior, posterior_means
@@ -101,7 +101,7 @@ class _Ensemble(MetaEstimatorMixin, TableEstimator, ABC):  # type: ignore[misc]
         if categorical:
             job = bayesian_job(options, categorical, rows.y, Posterior)
             encoded, self.encoder_ = job.cross_fit(rows, folds)
-            draws = Draws(self.encoder_, frame, encoded)
+            draws = Draws(self.encoder_, frame, with_history_filled(self.encoder_, encoded))
         if rows.weight is not None:
             fit_params["sample_weight"] = rows.values(rows.weight).astype(float)
         others = self._other_columns(frame)
@@ -114,6 +114,10 @@ class _Ensemble(MetaEstimatorMixin, TableEstimator, ABC):  # type: ignore[misc]
             for number in range(self.n_estimators)
         )
         return self
+
+    @property
+    def _splitters(self) -> Sequence[Any]:
+        return [getattr(self.encoder, "folds", None)]
 
     def _member(self, number: int) -> Any:
         """A copy of the estimator, seeded wherever the user has not."""

@@ -9,7 +9,6 @@ import polars as pl
 from polars_catenc.encoders import Bayesian
 from polars_catenc.encoders.draws import Sampler
 from polars_catenc.estimators.conversion import subset
-from polars_catenc.estimators.encoding import NOTHING_LEARNED
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.hashing import GOLDEN, mix, salt, u64
 from polars_catenc.matrices import Array
@@ -68,8 +67,7 @@ class Draws:
             sampler, lambda label: [*map(pl.col, [label] if label else self._means)]
         )
         table = sampler.frame.select(
-            draw.fill_null(NOTHING_LEARNED).alias(name)
-            for draw, name in zip(draws, self._means, strict=True)
+            draw.alias(name) for draw, name in zip(draws, self._means, strict=True)
         )
         values = table.collect().to_numpy()
         return np.hstack([values[cells] for cells in self._cells])

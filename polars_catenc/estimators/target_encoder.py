@@ -12,6 +12,7 @@ from polars_catenc.errors import CatencError, require_number
 from polars_catenc.estimators.conversion import to_series
 from polars_catenc.estimators.encoding import EncodingTransformer
 from polars_catenc.estimators.folding import Job, read_folds
+from polars_catenc.estimators.labels import TargetType
 from polars_catenc.estimators.rows import Rows
 from polars_catenc.matrices import Array
 from polars_catenc.schemes import KFold, Scheme, Splits
@@ -35,6 +36,8 @@ class TargetEncoder(EncodingTransformer):
         rows, itself included, which leaks. A scikit-learn splitter may stand for a number.
     seed
         Fixes the folds.
+    target_type
+        As in `CatEncoder`.
 
     Examples
     --------
@@ -51,11 +54,13 @@ class TargetEncoder(EncodingTransformer):
         split: Sequence[Any] = (5,),
         *,
         seed: int = 0,
+        target_type: TargetType = "auto",
     ) -> None:
         self.alpha = alpha
         self.max_unique = max_unique
         self.split = split
         self.seed = seed
+        self.target_type = target_type
 
     def transform_train(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
         """`fit_transform`, by its name in target_encoding."""
@@ -67,6 +72,10 @@ class TargetEncoder(EncodingTransformer):
 
     def _job(self, rows: Rows, features: list[str], categorical: list[str]) -> Job:
         return Job([smoothed_mean(features, self.alpha, self.max_unique)], self.seed)
+
+    @property
+    def _splitters(self) -> Sequence[Any]:
+        return self.split if isinstance(self.split, list | tuple) else ()
 
     def _folds(self, rows: Rows) -> Scheme | None:
         split = self.split

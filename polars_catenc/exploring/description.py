@@ -8,9 +8,9 @@ import polars as pl
 from polars_catenc.encoders import Count
 from polars_catenc.encoders.centred import Centred
 from polars_catenc.engine import Options, fit, resolve
-from polars_catenc.errors import CatencError, require_number
+from polars_catenc.errors import CatencError, SchemaError, require_number
 from polars_catenc.exploring.signal import signals
-from polars_catenc.keys import Columns, Key, cleaned
+from polars_catenc.keys import Columns, Key, cleaned, select_columns
 from polars_catenc.sources import Source
 
 _SIZES = {
@@ -69,6 +69,11 @@ def describe(
     if not isinstance(target, str | None):
         raise CatencError(f"describe takes one target, not {target!r}. Call it once for each.")
     source = Source(frame).settle()
+    if columns is None and not select_columns(None, source.schema, {target or ""}):
+        raise SchemaError(
+            "describe found no String, Categorical or Enum column. "
+            "Name the columns, which may also be integer codes."
+        )
     options = Options(target, seed=seed, positive=positive, classes=classes)
     request = resolve(source, (Count if target is None else Centred)(columns), options)
     keys = [feature.key for feature in request.features]

@@ -10,9 +10,9 @@ def smoothed(x, y, new, m):
 
 
 def along(splits, x, y, m):
-    """The mean over the splits that test a row, and 0 if none does."""
+    """The mean over the splits that test a row, and the prior if none does."""
     x, y, values = np.array(x, dtype=object), np.asarray(y), [[] for _ in x]
     for train, test in splits:
         for row, value in zip(test, smoothed(x[train], y[train], x[test], m), strict=True):
             values[row].append(value)
-    return np.array([np.mean(found or 0) for found in values])
+    return np.array([np.mean(found or y) for found in values])

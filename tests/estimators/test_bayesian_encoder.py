@@ -53,7 +53,8 @@ def test_unknown_levels_can_be_an_error_but_not_in_training():
 @pytest.mark.parametrize(
     ("options", "y", "message"),
     [
-        ({"dist": "bernoulli"}, [0, 1, 2], "must be binary"),
+        ({"dist": "bernoulli"}, [0, 1, 3], "must be binary"),
+        ({"dist": "bernoulli"}, [0, 1, 2], "needs two classes"),
         ({"dist": "bernoulli"}, ["a", "b", "c"], "needs two classes"),
         ({"dist": "multinomial"}, [0.5, 1, 2], "has fractions"),
         ({"dist": "exponential"}, [-1, 1, 2], "zero or more"),

@@ -85,12 +85,6 @@ def test_groups_are_never_ignored(shop):
         CatEncoder(folds=catenc.Ordered()).fit_transform(*shop, groups=np.arange(300))
 
 
-def test_a_row_with_nothing_to_learn_from_gets_zero(shop):
-    X, y = shop
-    encoded = CatEncoder(catenc.CatBoost("shop")).fit_transform(X.select("shop"), y + 100)
-    assert np.sort(encoded[:, 0])[:2].round(-1).tolist() == [0, 100]
-
-
 def test_nulls_that_were_asked_for_stay():
     encoder = CatEncoder(catenc.Target(unseen="null")).fit([["a"]], [1])
     assert np.isnan(encoder.transform([["b"]])).all()
@@ -98,7 +92,7 @@ def test_nulls_that_were_asked_for_stay():
 
 def test_a_fold_or_time_column_is_no_feature():
     X = pl.DataFrame({"c": list("aaa"), "day": [1, 2, 3]})
-    for folds, expected in [("day", [5, 4, 3]), (catenc.PointInTime("day"), [0, 2, 3])]:
+    for folds, expected in [("day", [5, 4, 3]), (catenc.PointInTime("day"), [4, 2, 3])]:
         encoder = CatEncoder(catenc.MEstimate(m=0), folds=folds)
         assert encoder.fit_transform(X, [2, 4, 6]).tolist() == [[value] for value in expected]
         assert encoder.transform(X.drop("day")).tolist() == [[4]] * 3
@@ -125,7 +119,7 @@ def test_default_columns_follow_the_types():
 @pytest.mark.parametrize(
     ("y", "options", "expected"),
     [
-        ([0, 1, 2], {}, {"c": 0}),
+        ([0, 1, 2], {"target_type": "continuous"}, {"c": 0}),
         ([0, 1, 2], {"classes": [0, 1, 2]}, {"c_0": 1, "c_1": 0, "c_2": 0}),
         (["u", "v", "w"], {}, {"c_u": 1, "c_v": 0, "c_w": 0}),
         (["no", "yes", "yes"], {"positive": "no"}, {"c": 1}),

@@ -66,7 +66,7 @@ def test_how_many_rows_a_row_learns_from(split, count, groups):
 
 def test_only_a_column_with_too_many_numbers_is_binned():
     X = np.column_stack([np.arange(8), [0, 0, 0, 0, 0, 0, 0, 1]])
-    encoder = TargetEncoder(alpha=0, max_unique=2).fit(X, np.arange(8))
+    encoder = TargetEncoder(alpha=0, max_unique=2).fit(X, np.arange(8.0))
     assert encoder.transform([[-5, 0], [6.5, 1], [99, 0.1]]).tolist() == [
         [1.5, 3],
         [5.5, 7],
