@@ -33,6 +33,11 @@ class Binned(Order, Rule, Formula):
                 "The pool of min_count has no place among ordered or special levels. "
                 "Use min_bin_size."
             )
+        if self.clean_text and (self.special or self.levels):
+            raise CatencError(
+                "clean_text respells the levels that special and levels name. "
+                "Clean the column first."
+            )
         if self.special and self.max_unique and self.cut == "width":
             raise CatencError("With max_unique, special codes need cut='quantile'.")
 
@@ -53,7 +58,7 @@ class Binned(Order, Rule, Formula):
     def key(self, columns: tuple[str, ...] | Tokens, schema: pl.Schema) -> Key:
         key = super().key(columns, schema)
         codes = (code for column in key.binned for code in self.codes(column) if code is not None)
-        return replace(key, special=tuple(map(float, codes)))
+        return replace(key, special=tuple(dict.fromkeys(map(float, codes))))
 
     @property
     def iterative(self) -> bool:

@@ -50,8 +50,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         self._labels = list(table.columns) if is_pandas(table) else ()
         return to_frame(table, self._names_in)
 
-    def _read_new(self, X: Any, *, training: bool = False) -> pl.DataFrame:
-        """The columns of training, in that order. Only more `training` rows need them all."""
+    def _read_new(self, X: Any) -> pl.DataFrame:
+        """The columns of training, in that order. A time is kept if given, to serve as of it."""
         check_is_fitted(self)
         table, labels = as_table(X), self._names_in
         named = not isinstance(table, np.ndarray) and all(isinstance(c, str) for c in table.columns)
@@ -64,7 +64,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         columns = dict(zip(labels, columns_of(table), strict=True))
         if len(columns) < len(labels):
             raise SchemaError("X has two columns of one name. Rename or drop one.")
-        wanted = [name for name in self._names_in if training or name not in self._unused]
+        wanted = [name for name in self._names_in if name in columns or name not in self._unused]
         require_columns(wanted, columns, "column")
         return pl.DataFrame({name: to_series(name, columns[name]) for name in wanted})
 

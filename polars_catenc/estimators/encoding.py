@@ -27,7 +27,7 @@ from polars_catenc.estimators.labels import (
 from polars_catenc.estimators.rows import Rows
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.fitted.export import export
-from polars_catenc.keys import select_columns
+from polars_catenc.keys import select_keys
 from polars_catenc.schemes import Scheme
 
 
@@ -59,7 +59,7 @@ class EncodingTransformer(TableTransformer):
             require_target(self, y)
         if request.weight is None and sample_weight is not None:
             raise CatencError("The first rows had no sample_weight. Give it with every batch.")
-        frame = self._read_new(X, training=True)
+        frame = self._read_new(X)
         if request.weight is not None and sample_weight is None:
             sample_weight = pl.repeat(1.0, frame.height, eager=True)
         rows = Rows.of(frame, y, sample_weight)
@@ -140,7 +140,10 @@ def with_history_filled(fitted: FittedEncoder, encoded: pl.DataFrame) -> pl.Data
         encoder = feature.encoder
         fills = isinstance(encoder, Formula) and "null" not in (encoder.unseen, encoder.missing)
         if fills and any(columns[name].has_nulls() for name in names):
-            for name, value in zip(names, export(fitted.state, feature)[-1].unseen, strict=True):
+            unseen = export(fitted.state, feature)[-1].unseen
+            # Each reduction over a row's tokens gets the value of one unseen token.
+            values = (value for value in unseen for _ in range(len(names) // len(unseen)))
+            for name, value in zip(names, values, strict=True):
                 if value is not None:
                     columns[name] = columns[name].fill_null(value).cast(columns[name].dtype)
     return pl.DataFrame(columns)
@@ -152,7 +155,7 @@ def _with_levels(encoder: Encoder, declared: dict[str, list[Any]], schema: pl.Sc
         return encoder
     if not isinstance(encoder.levels, Mapping | None):
         return encoder
-    keys = select_columns(encoder.columns, schema, set())
+    keys = select_keys(encoder.columns, schema, set())
     own = {column: levels for column, levels in declared.items() if (column,) in keys}
     return replace(encoder, levels={**own, **(encoder.levels or {})})
 

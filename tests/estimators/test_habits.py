@@ -76,6 +76,20 @@ def test_a_row_without_history_is_like_an_unseen_level(encoder):
     assert_allclose(first, salary.mean(), rtol=1e-6)
 
 
+def test_a_text_without_history_is_like_an_unseen_word():
+    model = CatEncoder(
+        catenc.Target(catenc.Words("x0"), stats=["mean", "std"]), folds=[([0, 1], [2])]
+    )
+    encoded = model.fit_transform([["a b"], ["b c"], ["a"]], [1.0, 2.0, 6.0])
+    assert_allclose(encoded[0], model.transform([["new"]])[0])
+
+
+def test_new_rows_that_have_a_time_are_served_as_of_it():
+    train = pl.DataFrame({"card": ["a", "a"], "day": [0, 1]})
+    model = CatEncoder(catenc.Recency("card"), folds=catenc.PointInTime("day")).fit(train, [0, 1])
+    assert model.transform(pl.DataFrame({"card": ["a"], "day": [30]})).tolist() == [[29]]
+
+
 class Recorder(RegressorMixin, BaseEstimator):
     def fit(self, X, y):
         self.X_ = X
