@@ -1,5 +1,6 @@
 """The binned encoders with `ordered`, `monotonic` and `special`."""
 
+import duckdb
 import polars as pl
 import pytest
 
@@ -70,6 +71,15 @@ def test_a_scorecard_is_monotone_in_the_score_and_spares_its_codes():
     for code in (-9, -8):
         own = train.filter(score=code)["bad"].mean()
         assert fitted.transform_row({"score": code})["score"] == pytest.approx(own)
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.Int32])
+def test_sql_spares_the_codes_too(dtype):
+    train = loans().select(pl.col("score").fill_nan(None).round(1).cast(dtype), "bad")
+    options = {"monotonic": True, "special": [-9, -8, 999], "max_unique": 20, "cut": "quantile"}
+    fitted = catenc.fit(train, catenc.BinnedWOE("score", **options), target="bad")
+    new = train.vstack(pl.DataFrame({"score": [-20, -7, 999, 1_000], "bad": 0}).cast(train.schema))
+    same(duckdb.sql(fitted.to_sql("new")).pl(), fitted.transform(new), check_row_order=False)
 
 
 def test_a_label_never_moves_its_own_row():

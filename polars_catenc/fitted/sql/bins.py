@@ -36,9 +36,12 @@ class Widths:
 @dataclass(frozen=True)
 class Starts:
     starts: Sequence[float]
+    special: Sequence[float]
+    """Codes that are numbered after the bins."""
 
     def of_level(self, level: pl.Expr) -> pl.Expr:
-        return level.replace_strict(self.starts, range(len(self.starts)), return_dtype=pl.Int64)
+        levels = [*self.starts, *self.special]
+        return level.replace_strict(levels, range(len(levels)), return_dtype=pl.Int64)
 
     def of_value(self, dialect: Dialect, x: exp.Expr) -> exp.Expr:
         def among(first: int, end: int) -> exp.Expr:
@@ -48,7 +51,11 @@ class Starts:
             lower = exp.case().when(x < dialect.literal(self.starts[middle]), among(first, middle))
             return lower.else_(among(middle, end), copy=False)
 
-        return among(0, len(self.starts))
+        number = among(0, len(self.starts))
+        for place, code in enumerate(self.special, start=len(self.starts)):
+            is_code = exp.case().when(x.eq(dialect.literal(code)), str(place))
+            number = is_code.else_(number, copy=False)
+        return number
 
 
 type Bins = Widths | Starts
@@ -62,7 +69,9 @@ def bins_of(state: State, key: Key) -> dict[str, Bins]:
         if found[-1] is not None:
             listed = key.cut == "quantile"
             bins[column] = (
-                Starts(found[0]) if listed else Widths(found[0], found[1], key.bins.count)
+                Starts(found[0], key.special)
+                if listed
+                else Widths(found[0], found[1], key.bins.count)
             )
     return bins
 
