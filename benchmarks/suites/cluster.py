@@ -49,16 +49,16 @@ def peak_memory():
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
-def memory(folder, levels, files=4):
+def memory(folder, levels, files=2):
     """The worst case for a merge: each of its files holds every level in every fold."""
     folder.mkdir()
     rows = levels * 5
     for number in range(files):
-        pl.select(
-            customer=pl.format("customer_{}", pl.int_range(rows) % levels),
-            returned=pl.int_range(rows).hash(number) % 2,
-            fold=pl.int_range(rows) // levels,
-        ).write_parquet(folder / f"{number}.parquet")
+        pl.LazyFrame({"row": pl.int_range(rows, eager=True)}).select(
+            customer=pl.format("customer_{}", pl.col("row") % levels),
+            returned=pl.col("row").hash(number) % 2,
+            fold=pl.col("row") // levels,
+        ).sink_parquet(folder / f"{number}.parquet")
     with cluster.local(workers=1) as client:
         cluster.fit(folder, catenc.Target(), client=client, **TARGET)
         (fit,) = client.run(peak_memory).values()
@@ -76,4 +76,4 @@ def run():
             report("Start 2 local workers", duration(time.perf_counter() - start))
             overhead(client, Path(name, "small"), files=8, rows=1_000)
             overhead(client, Path(name, "large"), files=4, rows=2_000_000)
-        memory(Path(name, "levels"), levels=1_000_000)
+        memory(Path(name, "levels"), levels=10_000_000)

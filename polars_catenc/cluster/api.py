@@ -12,7 +12,7 @@ from polars_catenc.cluster.agreement import agree
 from polars_catenc.cluster.job import Job, merge_groups
 from polars_catenc.cluster.output import check_destination, whole_folder
 from polars_catenc.cluster.parts import Parts, open_on_workers
-from polars_catenc.cluster.scheduling import PerWorker, connected, run, task, tree
+from polars_catenc.cluster.scheduling import PerWorker, connected, run, task
 from polars_catenc.cluster.timeline import in_sequence, pasts
 from polars_catenc.encoders.base import Encoder, LevelCoding
 from polars_catenc.engine import History, Options, merge_statistics, transform
@@ -65,9 +65,9 @@ def fit(
         parts = Parts.of(client, open_on_workers(client, files, csv, None, storage_options))
         job = agree(parts, encoders, options, serving=True)
         if job.request.in_time:
-            tables = tree(History.merge, parts.tasks("statistics", job.history))
+            tables = parts.merged("statistics", job.history, History.merge)
         else:
-            tables = tree(merge_statistics, parts.tasks("statistics", job.count))
+            tables = parts.merged("statistics", job.count, merge_statistics)
         fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables)])[0]
     return fitted
 
@@ -144,11 +144,11 @@ def _in_folds(parts: Parts, job: Job, paths: Sequence[Location]) -> tuple[Delaye
     """The statistics of all the rows, and the tasks that write them."""
     partitions, groups = job.request.partitions, []
     if any(scheme.unit is not None for scheme in partitions):
-        found = tree(merge_groups, parts.tasks("groups", job.groups))
+        found = parts.merged("groups", job.groups, merge_groups)
         groups = [task("deal", job.deal, found)]
     if (partitions and not groups) or job.request.draws_by_row:
         parts = parts.numbered()
-    tables = tree(merge_statistics, parts.tasks("statistics", job.count, *groups))
+    tables = parts.merged("statistics", job.count, merge_statistics, *groups)
     plan = task("values", PerWorker, job.encoder, tables, *groups)
     return tables, parts.tasks("write", _write, plan, each=[paths])
 

@@ -10,7 +10,7 @@ import polars as pl
 from dask.delayed import Delayed
 from distributed import Client
 
-from polars_catenc.cluster.scheduling import run, task, tasks
+from polars_catenc.cluster.scheduling import run, task, tasks, tree
 from polars_catenc.errors import CatencError, FormatError, plain_errors
 from polars_catenc.files import CsvOptions, File, Inputs, Types, concat, open_files
 from polars_catenc.files.copies import brief_copies
@@ -64,7 +64,7 @@ class Parts:
         """A Parquet file that is more than one worker's share is split."""
         parquet = [Part(file) for file in files if input_format(file.path) == "parquet"]
         heights = dict(zip(map(str, parquet), cls(client, parquet).map(_count_rows), strict=True))
-        share = max(sum(heights.values()) / max(len(client.nthreads()), 1), SMALLEST_STRETCH)
+        share = max(sum(heights.values()) / _workers(client), SMALLEST_STRETCH)
         parts = []
         for file in files:
             height = heights.get(str(file.path), 0)
@@ -96,6 +96,11 @@ class Parts:
         }
         return tasks(name, calls)
 
+    def merged(
+        self, name: str, work: Callable[..., Any], merge: Callable[..., Any], *arguments: Any
+    ) -> Delayed:
+        return tree(merge, self.tasks(name, work, *arguments), _workers(self.client))
+
     def map[T](self, work: Callable[..., T], *arguments: Any) -> list[T]:
         return run(self.client, self.tasks("survey", work, *arguments))
 
@@ -112,6 +117,10 @@ class Parts:
     def numbered(self) -> Parts:
         starts = accumulate(self.map(_count_rows), initial=0)
         return replace(self, parts=[replace(part, first_row=next(starts)) for part in self.parts])
+
+
+def _workers(client: Client) -> int:
+    return max(len(client.nthreads()), 1)
 
 
 def _inspect(inspect: Callable[..., File], *arguments: Any) -> File:

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 from uuid import uuid4
 
@@ -34,6 +34,8 @@ def local(workers: int = 2) -> Iterator[Client]:
     require_number("workers", workers, least=1, whole=True)
     with (
         _limiting_threads(max(CPU_COUNT // workers, 1)),
+        # By default a worker starts another file before it merges the last.
+        dask.config.set({"distributed.scheduler.worker-saturation": 1.0}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -115,8 +117,10 @@ def _call(known: Sequence[Any], *awaited: Any) -> Any:
     return function(*arguments)
 
 
-def tree(merge: Callable[..., Any], leaves: Sequence[Delayed]) -> Delayed:
-    """Merge two neighbours at a time, so that no worker holds all the leaves."""
+def tree(merge: Callable[..., Any], leaves: Sequence[Delayed], workers: int) -> Delayed:
+    """A running total for each worker, which so holds few leaves, and then those in pairs."""
+    chains = (leaves[start::workers] for start in range(min(workers, len(leaves))))
+    leaves = [reduce(partial(task, "merge", merge), chain) for chain in chains]
     while len(leaves) > 1:
         pairs = {i: (merge, *leaves[i : i + 2]) for i in range(0, len(leaves) - 1, 2)}
         leaves = [*tasks("merge", pairs), *leaves[2 * len(pairs) :]]

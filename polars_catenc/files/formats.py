@@ -80,12 +80,12 @@ def _open_csv(
         n or u + "_" * (u in layout.names): i
         for i, (n, u) in enumerate(zip(layout.names, unnamed, strict=True))
     }
-    open_ = {name: pl.nth(i) for name, i in names.items() if wanted.get(name) != pl.String}
-    comment = pl.first().str.starts_with("#") & pl.last().is_null()
-    # This parses every field of every row, which also finds the rows that have too many.
-    kinds, (blanks, comments) = survey(
-        rows, open_, options.date_format, is_blank_row().any(), comment.any()
-    )
+    unknown = {name: pl.nth(i) for name, i in names.items() if wanted.get(name) != pl.String}
+    short = pl.when(pl.last().is_null()).then(pl.first().fill_null(""))
+    signs = (short.str.strip_chars() == "").any(), short.str.starts_with("#").any()
+    # Only if it parses every field does Polars find the rows that have too many.
+    every_field = pl.sum_horizontal(pl.all().null_count())
+    kinds, (blanks, comments, _) = survey(rows, unknown, options.date_format, *signs, every_field)
     if comments and not layout.irregular:
         return _open_csv(
             path, encoding, replace(layout, irregular=True, height=None), options, wanted
