@@ -20,6 +20,8 @@ RUNNING = [
     catenc.Bayesian(),
     catenc.Bayesian(sample=True),
     catenc.Centred(),
+    catenc.Target([catenc.Grams("x", 2), catenc.Words("z")], reduce="mean"),
+    catenc.MEstimate(clean_text=True),
 ]
 REFITTED = [
     catenc.JamesStein(model="binary"),

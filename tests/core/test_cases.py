@@ -123,7 +123,7 @@ NOON = datetime(2020, 1, 1, 12, tzinfo=UTC)
         ([True, False, None], [False], [3]),
         ([date(2020, 1, d) for d in (1, 2, 3)], [datetime(2020, 1, 1, h) for h in (0, 1)], [2, 4]),
         ([NOON, None, None], pl.Series([NOON]).dt.convert_time_zone("Asia/Tokyo"), [2]),
-        ([[1], [1, 2], []], [[1, 2], [3]], [3, 4]),
+        ([[[1]], [[1, 2]], []], [[[1, 2]], [[3]]], [3, 4]),
     ],
 )
 def test_keys_match_by_value(trained, given, expected):

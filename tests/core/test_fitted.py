@@ -23,7 +23,9 @@ WITH_OPTIONS = [
     catenc.OneHot("group", levels=[3, 1, None], missing="null"),
     catenc.Ordinal(("x", "z"), missing="prior"),
 ]
-TABULAR = [e for e in ENCODERS if e != catenc.Hash() and not getattr(e, "sample", False)]
+TABULAR = [
+    e for e in ENCODERS if e.learns_levels and not (e.draws_per or e.columns or e.clean_text)
+]
 
 
 @pytest.mark.parametrize("encoder", ENCODERS + WITH_OPTIONS, ids=repr)

@@ -42,7 +42,7 @@ def test_a_shortcut_is_a_function_and_a_method_that_explains_each_option(name):
     options = list(inspect.signature(getattr(FRAME.catenc, name)).parameters)
     assert [option for option in options if f"\n{option}\n" not in function.__doc__] == []
     assert set(inspect.signature(function.encoder).parameters) - set(options) <= {
-        *("max_columns", "min_count", "unseen")
+        *("levels", "max_columns", "min_count", "reduce", "unseen")
     }
 
 
