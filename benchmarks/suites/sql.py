@@ -18,10 +18,33 @@ def _store(database, query):
     database.execute(f"CREATE TABLE encoded AS {query}")
 
 
-def run():
-    rows = pl.select(id=pl.int_range(ROWS)).with_columns(
-        x=pl.format("shop_{}", pl.col("id").hash() % LEVELS), y=pl.col("id").hash(1) % 2
+def _rows(levels):
+    return pl.select(id=pl.int_range(ROWS)).with_columns(
+        x=pl.format("shop_{}", pl.col("id").hash() % levels), y=(pl.col("id").hash(1) % 2).cast(int)
     )
+
+
+def _in_time(database, levels, pending=20_000):
+    """The new rows fall among the arrivals. With few levels, each has thousands of them."""
+    rows = _rows(levels).with_columns(t="id")
+    scheme = catenc.PointInTime("t", delay=pending, half_life=50_000)
+    fitted = catenc.fit(rows, catenc.Target("x"), target="y", folds=scheme)
+    database.load("events", rows.with_columns(t=ROWS + pl.col("id").hash(2).mod(pending).cast(int)))
+    queries = []
+    for latest in (False, True):
+        for name, frame in fitted.sql_tables("timed", latest=latest).items():
+            database.load(name, frame)
+        query = fitted.to_sql("events", database.dialect, ["id"], tables="timed", latest=latest)
+        queries.append(partial(_store, database, query))
+    compare(
+        f"{type(database).__name__}, 1M rows in time, {levels:,} levels, {pending:,} labels due",
+        {"": queries[0]},
+        {"the latest state": queries[1]},
+    )
+
+
+def run():
+    rows = _rows(LEVELS)
     fitted, rows = catenc.fit(rows, catenc.Target("x"), target="y"), rows.drop("y")
     with ExitStack() as stack:
         databases = [DuckDB(), SQLite()]
@@ -38,3 +61,5 @@ def run():
                     {"": partial(_store, database, query)},
                     {"a bare join": partial(_store, database, BY_HAND)},
                 )
+            for levels in (3, LEVELS):
+                _in_time(database, levels)

@@ -133,6 +133,7 @@ class FittedEncoder:
         keep: Sequence[str] | None = None,
         *,
         tables: str | Sequence[str] | None = None,
+        latest: bool = False,
     ) -> str:
         """One query that gives `transform`'s columns.
 
@@ -148,11 +149,15 @@ class FittedEncoder:
         tables
             Read the levels from the tables that `sql_tables` gives for this prefix, instead of
             writing them into the query. It may have parts too: `("schema", "encoding")`.
+        latest
+            After `PointInTime`, give every row the latest state, and read no time column.
         """
-        return sql.to_sql(self.state, table, dialect, keep, tables)
+        return sql.to_sql(self.state, table, dialect, keep, tables, latest)
 
-    def sql_tables(self, prefix: str) -> dict[str, pl.DataFrame]:
+    def sql_tables(self, prefix: str, *, latest: bool = False) -> dict[str, pl.DataFrame]:
         """The frames to load, by table name, for `to_sql(..., tables=prefix)` in any dialect.
+
+        Give both calls the same `latest`.
 
         Examples
         --------
@@ -160,7 +165,7 @@ class FittedEncoder:
         >>> fitted.sql_tables("encoding")["encoding_0"].sort("level_0").rows()
         [('a', 2), ('b', 1)]
         """
-        return sql.sql_tables(self.state, prefix)
+        return sql.sql_tables(self.state, prefix, latest)
 
     def save(
         self, path: storage.PathOrFile, storage_options: storage.StorageOptions = None

@@ -23,6 +23,12 @@ TYPES = {
 }
 
 
+def sql_type(dtype):
+    if dtype == pl.Datetime:
+        return "TIMESTAMPTZ" if dtype.time_zone else "TIMESTAMP"
+    return f"DECIMAL(38, {dtype.scale})" if dtype.is_decimal() else TYPES[dtype]
+
+
 def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
@@ -33,10 +39,7 @@ class Database:
 
     def load(self, name, frame, **declared):
         """`declared` gives some columns another SQL type."""
-        types = {
-            column: f"DECIMAL(38, {dtype.scale})" if dtype.is_decimal() else TYPES[dtype]
-            for column, dtype in frame.schema.items()
-        }
+        types = {column: sql_type(dtype) for column, dtype in frame.schema.items()}
         columns = (f"{quoted(column)} {kind}" for column, kind in (types | declared).items())
         self.execute(f"DROP TABLE IF EXISTS {quoted(name)}")
         self.execute(f"CREATE TABLE {quoted(name)} ({', '.join(columns)})")
@@ -47,12 +50,12 @@ class Database:
         names = [column[0] for column in cursor.description]
         return pl.DataFrame(cursor.fetchall(), names, orient="row", infer_schema_length=None)
 
-    def transform(self, fitted, frame, name="events", tables=None, **declared):
+    def transform(self, fitted, frame, name="events", tables=None, latest=False, **declared):
         """What the query gives for `frame`, in the order of `id`."""
         self.load(name, frame, **declared)
-        for table, levels in (fitted.sql_tables(tables) if tables else {}).items():
+        for table, levels in (fitted.sql_tables(tables, latest=latest) if tables else {}).items():
             self.load(table, levels)
-        query = fitted.to_sql(name, self.dialect, keep=frame.columns, tables=tables)
+        query = fitted.to_sql(name, self.dialect, keep=frame.columns, tables=tables, latest=latest)
         return self.query(query).sort("id")
 
 
@@ -75,7 +78,9 @@ class SQLite(Database):
         super().__init__(sqlite3.connect(":memory:"))
 
     def insert(self, table, frame):
-        rows = frame.with_columns((pl.selectors.date() | pl.selectors.decimal()).cast(str)).rows()
+        rows = frame.with_columns(
+            (pl.selectors.temporal() | pl.selectors.decimal()).cast(str)
+        ).rows()
         marks = ", ".join("?" * frame.width)
         self.connection.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
 

@@ -98,12 +98,6 @@ def test_bins(database, cut, dtype, most):
         agree(database, catenc.fit(train, catenc.Ordinal("x", max_unique=most, cut=cut)), new)
 
 
-def test_a_fit_in_time_gives_what_rows_without_a_time_get(database):
-    encoders = [catenc.Target("x"), catenc.Count("z"), catenc.Recency("group", suffix="_ago")]
-    folds = catenc.PointInTime("time", half_life=[5, 50])
-    agree(database, catenc.fit(FRAME, encoders, target="y", folds=folds), NEW.drop("time"))
-
-
 def test_a_collation_does_not_multiply_rows(database):
     if database.dialect == "postgres":
         options = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"

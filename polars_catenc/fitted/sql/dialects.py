@@ -52,6 +52,10 @@ class Dialect:
     most_columns: float = math.inf
     most_joins: float = math.inf
     """In one SELECT. More are split into stages."""
+    merges_selects: bool = False
+    """Whether, without an OFFSET, it repeats a subquery's expression for each use of its column."""
+    stops_out_of_range: bool = False
+    """Whether a float that overflows or underflows is an error."""
     ignores_case: bool = True
     replaces_in_star: bool = True
     names_values: bool = True
@@ -139,15 +143,15 @@ def cast(value: exp.Expr, dtype: pl.DataType) -> exp.Expr:
     )
 
 
-def _checked(condition: str, value: str, failure: str) -> str:
+def checked(condition: str, value: str, failure: str) -> str:
     return f"CASE WHEN :x IS NULL OR {condition} THEN {value} ELSE {failure} END"
 
 
 # SQLite and PostgreSQL have no function that raises, but their errors quote the bad input.
-_BAD_PATH = "json_extract('{}', :message)"
-_BAD_INTEGER = "CAST(CAST(:message || CAST(pg_typeof(:x) AS TEXT) AS INTEGER) AS TEXT)"
-_SQLITE_TEXT = _checked("typeof(:x) = 'text'", ":x", _BAD_PATH)
-_SQLITE_NUMBER = _checked("typeof(:x) IN ('integer', 'real')", ":x", _BAD_PATH)
+BAD_PATH = "json_extract('{}', :message)"
+BAD_INTEGER = "CAST(CAST(:message || CAST(pg_typeof(:x) AS TEXT) AS INTEGER) AS TEXT)"
+_SQLITE_TEXT = checked("typeof(:x) = 'text'", ":x", BAD_PATH)
+_SQLITE_NUMBER = checked("typeof(:x) IN ('integer', 'real')", ":x", BAD_PATH)
 
 DIALECTS = {
     dialect.name: dialect
@@ -155,7 +159,7 @@ DIALECTS = {
         Dialect(
             "duckdb",
             bytewise="encode(:x)",
-            text=_checked(
+            text=checked(
                 "regexp_matches(typeof(:x), '^(VARCHAR|ENUM|UUID)')",
                 "CAST(:x AS VARCHAR)",
                 "error(:message)",
@@ -175,6 +179,7 @@ DIALECTS = {
             floor="CAST(:x AS INTEGER)",
             most_columns=2_000,
             most_joins=_STAGE,
+            merges_selects=True,
             replaces_in_star=False,
             names_values=False,
             has_nan=False,
@@ -183,14 +188,14 @@ DIALECTS = {
         Dialect(
             "postgres",
             bytewise=':x COLLATE "C"',
-            text=_checked(
-                "jsonb_typeof(to_jsonb(:x)) = 'string'", "CAST(:x AS TEXT)", _BAD_INTEGER
-            ),
+            text=checked("jsonb_typeof(to_jsonb(:x)) = 'string'", "CAST(:x AS TEXT)", BAD_INTEGER),
             as_decimal="CAST(CAST(:x AS TEXT) AS NUMERIC)",
             spelt_out=r"\\",  # Its meaning depends on standard_conforming_strings.
             most_name_bytes=63,
             most_columns=1_664,
             most_joins=_STAGE,
+            merges_selects=True,
+            stops_out_of_range=True,
             ignores_case=False,
             replaces_in_star=False,
             has_nul=False,
@@ -198,10 +203,10 @@ DIALECTS = {
         Dialect(
             "spark",
             bytewise="CAST(:x AS BINARY)",
-            text=_checked(
+            text=checked(
                 "typeof(:x) RLIKE '^(string|char|varchar)'", ":x", "raise_error(:message)"
             ),
-            number=_checked(
+            number=checked(
                 "typeof(:x) RLIKE 'int$|^(float|double|decimal)'", ":x", "raise_error(:message)"
             ),
             spelt_out=r"\x00|\$(?=\{)",  # Spark substitutes ${variables}, even between quotes.

@@ -27,7 +27,7 @@ def level(dialect: Dialect, column: str, dtype: pl.DataType, bins: Bins | None) 
     if dtype.is_numeric():
         decimal = dialect.as_decimal.format(scale=getattr(dtype, "scale", 0))
         exact = dialect.as_integer if dtype == pl.Int64 else decimal
-        return dialect.fill(exact, x=_read(dialect, column, dialect.number, "numbers"))
+        return dialect.fill(exact, x=read(dialect, column, dialect.number, "numbers"))
     if dtype == pl.Null:
         return dialect.literal(1)
     template, kind = {
@@ -35,13 +35,14 @@ def level(dialect: Dialect, column: str, dtype: pl.DataType, bins: Bins | None) 
         pl.Date: (dialect.date, "dates"),
         pl.Boolean: (dialect.boolean, "Booleans"),
     }[dtype.base_type()]
-    return _read(dialect, column, template, kind)
+    return read(dialect, column, template, kind)
 
 
 def _as_double(dialect: Dialect, column: str) -> exp.Expr:
-    return exp.cast(_read(dialect, column, dialect.number, "numbers"), "double")
+    return exp.cast(read(dialect, column, dialect.number, "numbers"), "double")
 
 
-def _read(dialect: Dialect, column: str, template: str, kind: str) -> exp.Expr:
+def read(dialect: Dialect, column: str, template: str, kind: str, **values: exp.Expr) -> exp.Expr:
     message = f"The column {column} held {kind} in training. Cast it, as it has another type here. "
-    return dialect.fill(template, x=dialect.column(column, ROWS), message=dialect.literal(message))
+    x = dialect.column(column, ROWS)
+    return dialect.fill(template, x=x, message=dialect.literal(message), **values)

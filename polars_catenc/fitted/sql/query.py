@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 import polars as pl
@@ -17,34 +18,45 @@ from polars_catenc.engine import (
     towards_parents,
 )
 from polars_catenc.errors import CatencError, require_choice
-from polars_catenc.fitted.export import export, is_tabular
+from polars_catenc.fitted.export import Export, export, is_tabular
+from polars_catenc.fitted.program import Untranslatable
+from polars_catenc.fitted.sql.arithmetic import converted
+from polars_catenc.fitted.sql.clock import DIALECTS_IN_TIME, Clock
 from polars_catenc.fitted.sql.dialects import DIALECTS, Dialect, DialectName
+from polars_catenc.fitted.sql.in_time import LookupInTime
 from polars_catenc.fitted.sql.levels import ROWS
 from polars_catenc.fitted.sql.lookup import Lookup
+from polars_catenc.fitted.sql.stages import Sql, Stage, all_columns, chained, side_by_side
+
+_ASK_FOR_LATEST = "For the latest state instead, pass latest=True"
 
 type Names = str | Sequence[str]
-type Sql = exp.Expr
-"""A dataclass reads its annotations, which without this alias would import sqlglot."""
+type Tier = Lookup | LookupInTime
 
 
 @dataclass(frozen=True)
 class Piece:
-    """What one feature adds to a SELECT."""
+    """What one feature adds to the query. Its outputs are selected in the last of its stages."""
 
-    reads: Sequence[str]
-    joins: Sequence[Sql]
+    stages: Sequence[Stage]
     outputs: Mapping[str, Sql]
 
 
-def sql_tables(state: State, prefix: str) -> dict[str, pl.DataFrame]:
+def sql_tables(state: State, prefix: str, latest: bool) -> dict[str, pl.DataFrame]:
     if not (isinstance(prefix, str) and prefix):
         raise CatencError(f"The prefix must be a name such as 'encoding', not {prefix!r}.")
-    lookups = (lookup for own in _lookups(state).values() for lookup in own)
-    return {lookup.name(prefix): lookup.table for lookup in lookups if lookup.table.height}
+    clock = _clock(state, latest)
+    tables = [t for own in _tiers(state, clock).values() for tier in own for t in tier.tables]
+    return {table.name(prefix): table.frame for table in tables + (clock.tables if clock else [])}
 
 
 def to_sql(
-    state: State, table: Names, name: DialectName, keep: Names | None, tables: Names | None
+    state: State,
+    table: Names,
+    name: DialectName,
+    keep: Names | None,
+    tables: Names | None,
+    latest: bool,
 ) -> str:
     require_choice("dialect", name, DialectName)
     dialect = DIALECTS[name]
@@ -53,9 +65,14 @@ def to_sql(
     prefix = None if tables is None else _listed(tables)
     if prefix is not None and not (prefix and all(isinstance(x, str) and x for x in prefix)):
         raise CatencError(f"tables must be a prefix such as 'encoding', not {tables!r}.")
-    pieces = [_piece(state, dialect, f, own, prefix) for f, own in _lookups(state).items()]
-    kept = None if keep is None else _listed(keep)
-    query = _query(dialect, state.request.features, pieces, _listed(table), kept)
+    if (clock := _clock(state, latest)) and name not in DIALECTS_IN_TIME:
+        raise CatencError(f"{name} cannot express values as of each row's time. {_ASK_FOR_LATEST}.")
+    pieces = [_piece(state, dialect, f, own, prefix) for f, own in _tiers(state, clock).items()]
+    first, kept = (
+        clock.stages(dialect, prefix) if clock else [],
+        keep if keep is None else _listed(keep),
+    )
+    query = _query(dialect, state.request.features, first, pieces, _listed(table), kept)
     return query.sql(name, copy=False, pretty=True, unsupported_level=ErrorLevel.RAISE)
 
 
@@ -63,23 +80,38 @@ def _listed(names: Names) -> list[str]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
-def _lookups(state: State) -> dict[Feature, list[Lookup]]:
+def _clock(state: State, latest: bool) -> Clock | None:
+    has_times = state.history is not None and state.history.latest is not None
+    return Clock(state) if has_times and not latest and state.outlooks else None
+
+
+def _tiers(state: State, clock: Clock | None) -> dict[Feature, list[Tier]]:
     """For each feature's key and then its ancestors."""
     numbers = count()
+
+    def tier(feature: Feature, found: Export) -> Tier:
+        if not (clock and (feature.number, found.key) in state.outlooks):
+            return Lookup(state, found, str(next(numbers)))
+        try:
+            return LookupInTime(state, feature, found, next(numbers), clock)
+        except Untranslatable as error:
+            reason = f"as of each row's time it needs {error}. {_ASK_FOR_LATEST}"
+            raise _refusal(feature, reason) from None
+
     for feature in state.request.features:
         _require_expressible(state, feature)
     return {
-        feature: [Lookup(state, found, next(numbers)) for found in export(state, feature) if names]
+        feature: [tier(feature, found) for found in export(state, feature) if names]
         for feature, names in state.names.items()
     }
 
 
+def _refusal(feature: Feature, reason: str) -> CatencError:
+    return CatencError(f"SQL cannot express {feature.encoder!r} on {feature.key.name!r}: {reason}.")
+
+
 def _require_expressible(state: State, feature: Feature) -> None:
-    encoder = feature.encoder
-
-    def refuse(reason: str) -> CatencError:
-        return CatencError(f"SQL cannot express {encoder!r} on {feature.key.name!r}: {reason}.")
-
+    encoder, refuse = feature.encoder, partial(_refusal, feature)
     if any(key.tokens or key.clean for key in feature.keys):
         raise refuse("databases split, fold and normalise text differently")
     if not is_tabular(feature):
@@ -98,89 +130,68 @@ def _piece(
     state: State,
     dialect: Dialect,
     feature: Feature,
-    lookups: Sequence[Lookup],
-    tables: Sequence[str] | None,
+    tiers: Sequence[Tier],
+    prefix: Sequence[str] | None,
 ) -> Piece:
     names, outputs = state.names[feature], {}
-    tiers = [lookup.values(dialect) for lookup in reversed(lookups)]
+    parts = [tier.stages(dialect, prefix) for tier in tiers]
+    stages, values = side_by_side([own for own, _ in parts]), [own for _, own in reversed(parts)]
     for i, name in enumerate(names):
-        finer = [(tier[i], tier[len(names) + i]) for tier in tiers[1:]]
-        outputs[name] = towards_parents(tiers[0][i], finer)
-    return Piece(
-        reads=[column for key in feature.keys for column in key.columns],
-        joins=[lookup.join(dialect, tables) for lookup in lookups if lookup.table.height],
-        outputs=outputs,
-    )
+        finer = [(tier[i], tier[len(names) + i]) for tier in values[1:]]
+        outputs[name] = towards_parents(values[0][i], finer)
+    if any(isinstance(tier, LookupInTime) for tier in tiers):
+        dtype = output_type(state.request, feature)
+        outputs = {name: converted(dialect, value, dtype) for name, value in outputs.items()}
+        stages.append(Stage({}))
+    return Piece(stages or [Stage({})], outputs)
 
 
 def _query(
     dialect: Dialect,
     features: Sequence[Feature],
+    first: Sequence[Stage],
     pieces: Sequence[Piece],
     table: Sequence[str],
     keep: Sequence[str] | None,
 ) -> exp.Select:
-    """Each stage but the last hands its outputs on, under names of its own."""
-    replaced = [c for c in dict.fromkeys(map(replaced_column, features)) if c is not None]
-    *early, last = stages = _stages(dialect, pieces)
-    source, steps = dialect.table(table, ROWS), []
-    outputs: list[Mapping[str, exp.Expr]] = []
-    handed: list[str] = []
-    for number, stage in enumerate(early, 1):
-        needed = [column for later in stages[number:] for p in later for column in p.reads]
-        passed = [name for name in keep or () if name not in replaced]
-        names = dict.fromkeys([*passed, *needed, *handed])
-        selected = [_star()] if keep is None else [dialect.column(name, ROWS) for name in names]
-        for piece in stage:
-            own = {name: f"catenc_{i}" for i, name in enumerate(piece.outputs, len(handed))}
-            selected += map(dialect.aliased, piece.outputs.values(), own.values())
-            outputs.append({name: dialect.column(own[name], ROWS) for name in own})
-            handed += own.values()
-        name = f"catenc_stage_{number}"
-        step, alias = _select(dialect, selected, source, stage), dialect.identifier(name)
-        steps.append(exp.CTE(this=step, alias=exp.TableAlias(this=alias), materialized=True))
-        source = dialect.table([name], ROWS)
+    """Until the last stage, outputs go under names of their own."""
+    stages, numbers, handed = list(first), count(), []
+    for batch in _batches(dialect, pieces):
+        chains = []
+        for piece in batch:
+            handed.append({name: f"catenc_{next(numbers)}" for name in piece.outputs})
+            *early, last = piece.stages
+            own = dict(zip(handed[-1].values(), piece.outputs.values(), strict=True))
+            chains.append([*early, Stage(own, last.joins)])
+        *early, last = side_by_side(chains) or [Stage({})]
+        stages += [*early, replace(last, stored=True)]
+    *early, last = stages
 
+    def value(name: str) -> exp.Expr:
+        return last.columns.get(name) or dialect.column(name, ROWS)
+
+    replaced = [c for c in dict.fromkeys(map(replaced_column, features)) if c is not None]
     columns = {name: dialect.column(name, ROWS) for name in [*(keep or ()), *replaced]}
-    arranged = arrange(columns, features, [*outputs, *(piece.outputs for piece in last)])
-    _require_distinct(dialect, list(arranged))
-    named = {name: dialect.aliased(value, name) for name, value in arranged.items()}
-    selected = []
+    outputs = [{name: value(held) for name, held in own.items()} for own in handed]
+    named, star = arrange(columns, features, outputs), None
+    _require_distinct(dialect, list(named))
     if keep is None:
         # A column that keeps its name keeps its place, and new ones go last.
-        gone = [dialect.identifier(name) for name in [*replaced, *handed] if name not in named]
-        selected = [_star(gone, [named.pop(name) for name in replaced if name in named])]
-    query = _select(dialect, [*selected, *named.values()], source, last)
-    query.set("with_", exp.With(expressions=steps) if steps else None)
-    return query
+        helpers = [name for stage in early for name in stage.columns]
+        gone = [dialect.identifier(name) for name in [*replaced, *helpers] if name not in named]
+        swapped = [dialect.aliased(named.pop(name), name) for name in replaced if name in named]
+        star = all_columns(gone, swapped)
+    return chained(dialect, table, [*early, Stage(named, last.joins)], star)
 
 
-def _stages(dialect: Dialect, pieces: Sequence[Piece]) -> list[list[Piece]]:
-    stages: list[list[Piece]] = [[]]
+def _batches(dialect: Dialect, pieces: Sequence[Piece]) -> list[list[Piece]]:
+    """The pieces that can share their SELECTs."""
+    batches: list[list[Piece]] = [[]]
     for piece in pieces:
-        if sum(len(each.joins) for each in [*stages[-1], piece]) > dialect.most_joins:
-            stages.append([])
-        stages[-1].append(piece)
-    return stages
-
-
-def _star(gone: Sequence[exp.Expr] = (), swapped: Sequence[exp.Expr] = ()) -> exp.Expr:
-    star = exp.Star(except_=list(gone), replace=list(swapped))
-    return exp.Column(this=star, table=exp.to_identifier(ROWS))
-
-
-def _select(
-    dialect: Dialect, selected: list[exp.Expr], source: exp.Expr, stage: Sequence[Piece]
-) -> exp.Select:
-    if not selected:
-        raise CatencError("The query would have no columns. List some in keep=[...].")
-    if len(selected) > dialect.most_columns:
-        raise CatencError(
-            f"{dialect.name} allows {dialect.most_columns:,} columns, and the query needs "
-            f"{len(selected):,}. Keep or encode fewer, or pool levels with min_count."
-        )
-    joins = [join for piece in stage for join in piece.joins]
-    return exp.Select(expressions=selected, from_=exp.From(this=source), joins=joins)
+        if sum(len(each.stages[0].joins) for each in [*batches[-1], piece]) > dialect.most_joins:
+            batches.append([])
+        batches[-1].append(piece)
+    return batches
 
 
 def _require_distinct(dialect: Dialect, names: Sequence[str]) -> None:
