@@ -122,7 +122,8 @@ def find_layout(path: Path, options: CsvOptions) -> Layout:
         raise FormatError("Its separator is unclear. Name it with --separator.")
     separator = options.separator or (dialect and dialect.delimiter) or ","
     escape = "\\" if dialect and dialect.escapechar == "\\" else None
-    padded = 0 < text.count(separator) < 1.25 * text.count(f"{separator} ")
+    unquoted = re.sub('"[^"]*"', "", text)
+    padded = 0 < unquoted.count(separator) < 1.25 * unquoted.count(f"{separator} ")
     layout = Layout(separator, escape, padded, options.skip_lines or 0)
     sample = list(islice((row for row in layout.rows(path) if _reach(row[1])), _SAMPLE_ROWS))
     if not sample:

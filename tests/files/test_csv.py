@@ -229,6 +229,12 @@ def test_inch_marks_and_comments_are_read_anywhere(read, lines, values, above):
     [
         ('a, b\nx, "p, q"\nz, "r"\n', [{"a": "x", "b": "p, q"}, {"a": "z", "b": "r"}]),
         ('a,b\n"x \\"y",1\n"\\"z\\"",2\n', [{"a": 'x "y', "b": 1}, {"a": '"z"', "b": 2}]),
+        ('a,b\n"C:\\x\\",1\n"D:\\y\\",2\n', [{"a": "C:\\x\\", "b": 1}, {"a": "D:\\y\\", "b": 2}]),
+        ("a,b\nC:\\x\\,1\nD:\\y,2\n", [{"a": "C:\\x\\", "b": 1}, {"a": "D:\\y", "b": 2}]),
+        (
+            'a,b\n" 1, 2, 3, 4, 5, 6, 7, 8, 9, 0, z",1\n',
+            [{"a": " 1, 2, 3, 4, 5, 6, 7, 8, 9, 0, z", "b": 1}],
+        ),
         ("x^2,b\n1,u\n", [{"x^2": 1, "b": "u"}]),
         (
             "Stock,,\n,,\na,b,\nA1,,tea\n,B2,jam\n",
