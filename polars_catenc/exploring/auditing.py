@@ -10,11 +10,14 @@ import polars as pl
 from polars_catenc.errors import DataError, require_number
 from polars_catenc.exploring import random_target
 from polars_catenc.exploring.flips import goes_both_ways, is_one_sided, own_moves
+from polars_catenc.exploring.future import Future
 from polars_catenc.exploring.orders import reordered
 from polars_catenc.exploring.runs import Runner
+from polars_catenc.schemes import PointInTime
 from polars_catenc.sources import Frame
 
-_TABLE = {"column": pl.String, "leaks": pl.Boolean, "random_target": pl.String, "flips": pl.String}
+_TESTS = {"random_target": "random target", "flips": "label flips", "future": "the future"}
+_TABLE = {"column": pl.String, "leaks": pl.Boolean, **dict.fromkeys(_TESTS, pl.String)}
 # A numeric target with more values than this is a quantity, and not a set of class codes.
 _MOST_CODES = 20
 _MOST_LINES = 20
@@ -27,7 +30,7 @@ class Audit:
     """What `audit` found. It prints as its verdict."""
 
     table: pl.DataFrame
-    """For each output that depends on the target: `leaks`, and what each test found, or null."""
+    """For each output that reads the target or the future: `leaks`, and what each test found."""
     steady: bool
     """False if values move at random with a label, so that a small leak can hide among them."""
 
@@ -45,7 +48,7 @@ class Audit:
         verdict = f"Leak in {leaking.height} of" if self.leaks else "No leak found in"
         lines = [f"{verdict} {self.table.height} column{'s' * (self.table.height > 1)}."]
         for column, *found in leaking.head(_MOST_LINES).iter_rows():
-            for test, text in zip(("random target", "label flips"), found, strict=True):
+            for test, text in zip(_TESTS.values(), found, strict=False):
                 lines += [f"  {column}, {test}: {text}"] * (text is not None)
         if not (self.steady or self.leaks):
             lines.append(
@@ -60,6 +63,7 @@ def audit(
     encode: Callable[[Frame], pl.DataFrame | pl.LazyFrame],
     *,
     target: str,
+    time: str | PointInTime | None = None,
     flips: int = 30,
     seed: int = 0,
 ) -> Audit:
@@ -67,13 +71,16 @@ def audit(
 
     The function gets `frame` with a random target, which its output must not predict, even when
     the rows are sorted by label or key. Then one label at a time is changed, which must not move
-    that row's values. It is called up to `flips` + 20 times on all the rows, in memory, so give it
+    that row's values. It is called up to `flips` + 40 times on all the rows, in memory, so give it
     a sample of large data.
 
     Parameters
     ----------
     encode
         Takes a frame of the kind given, and returns the same rows in the same order.
+    time
+        A time column. A row's values must then not depend on later rows, nor on the labels of its
+        own time. For labels that arrive late, give a `PointInTime` with `delay` or `known_at`.
     flips
         How many labels to change.
 
@@ -92,7 +99,9 @@ def audit(
     choices = _choices(run.labels, target)
     # A shuffle would fix the total of the labels, so that the others would give one away.
     labels = choices.gather(random.integers(len(choices), size=len(run.labels)))
-    real, drawn = run(run.labels), run(labels)
+    future = None if time is None else Future(run, time, choices)
+    outputs, drawn = run(run.labels), run(labels)
+    real = dict(outputs)
     for name in real.keys() & drawn.keys():
         if np.array_equal(real[name], drawn[name]):
             del real[name], drawn[name]
@@ -103,20 +112,23 @@ def audit(
     # A column that reads only the rows above takes their order for time, and is held to it.
     by_label = run.labels.is_sorted() or run.labels.is_sorted(descending=True)
     suspects = [name for name in drawn if not found[name] and (by_label or name in upwards)]
-    runs = (
-        list(reordered(run, labels, {n: drawn[n] for n in suspects}, by_label)) if suspects else []
-    )
-    for order, outputs in runs:
-        for name, text in random_target.findings(keys, labels, outputs, random, len(runs)).items():
+    # Given the time, there is no need to guess what the order of the rows means.
+    sortable = {name: drawn[name] for name in suspects if future is None}
+    runs = list(reordered(run, labels, sortable, by_label)) if sortable else []
+    for order, values in runs:
+        for name, text in random_target.findings(keys, labels, values, random, len(runs)).items():
             found[name] = found[name] or (text and f"{text} when rows are sorted by {order}")
     steady = not any(map(goes_both_ways, moves.values()))
     rows: list[tuple[Any, ...]] = []
-    for name in real | drawn:
+    foreseen = future.findings(outputs, real) if future else {}
+    unlabelled = [name for name in outputs if name in foreseen and name not in real]
+    for name in [*(real | drawn), *unlabelled]:
         own = moves.get(name, [])
         leaks = bool(own) if steady else is_one_sided(own, len(moves))
-        guessed, moved = found.get(name), _moved(own) if leaks else None
-        rows.append((name, bool(guessed or moved), guessed, moved))
-    return Audit(pl.DataFrame(rows, _TABLE, orient="row"), steady)
+        texts = found.get(name), _moved(own) if leaks else None, foreseen.get(name)
+        rows.append((name, any(texts), *texts))
+    table = pl.DataFrame(rows, _TABLE, orient="row")
+    return Audit(table if future else table.drop("future"), steady)
 
 
 def _choices(labels: pl.Series, target: str) -> pl.Series:

@@ -30,8 +30,7 @@ def own_moves(
     """
     labels, numeric = run.labels, run.labels.dtype.is_numeric()
     is_high = (labels >= extremes[1] if numeric else labels == extremes[1]).fill_null(False)
-    span = float(extremes[1]) - float(extremes[0]) if numeric else 1.0
-    tolerances = {name: _ROUNDING * max(np.abs(v).max(), span) for name, v in before.items()}
+    tolerances = {name: rounding(values, extremes) for name, values in before.items()}
     times_moved = {name: np.zeros(len(labels), np.int32) for name in before}
     untried = labels.is_not_null().to_numpy(writable=True)
     moves: dict[str, list[float]] = {name: [] for name in before}
@@ -51,6 +50,12 @@ def own_moves(
             if moved[row]:
                 moves[name].append(float(-change[row] if falls else change[row]))
     return moves, upwards
+
+
+def rounding(values: Floats, labels: pl.Series) -> float:
+    """How far rounding alone may move values that are made from these sorted labels."""
+    span = float(labels[-1]) - float(labels[0]) if labels.dtype.is_numeric() else 1.0
+    return _ROUNDING * max(float(np.abs(values).max()), span)
 
 
 def goes_both_ways(moves: Sequence[float]) -> bool:

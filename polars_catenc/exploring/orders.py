@@ -19,7 +19,7 @@ def reordered(
     are also left where they are.
     """
     keys = {name: pl.Series(values) for name, values in run.numbers(run.rows).items()}
-    repeating = [name for name, key in keys.items() if 1 < key.n_unique() < 0.9 * len(key)]
+    repeating = [name for name, key in keys.items() if repeats(key)]
     repeating.sort(key=lambda name: -max(_explained(keys[name], v) for v in outputs.values()))
     orders: list[tuple[list[str], list[str] | None]] = [([run.target], None)]
     for key in repeating[:_MOST_KEYS]:
@@ -34,6 +34,11 @@ def reordered(
             continue
         back = places.arg_sort().to_numpy()
         yield " and ".join(map(repr, names)), {n: v[back] for n, v in found.items() if n in outputs}
+
+
+def repeats(key: pl.Series) -> bool:
+    """Whether a column has levels, unlike a constant or an id."""
+    return 1 < key.n_unique() < 0.9 * len(key)
 
 
 def _explained(key: pl.Series, values: Floats) -> float:

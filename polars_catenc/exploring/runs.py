@@ -36,11 +36,12 @@ class Runner:
     def __call__(
         self, labels: pl.Series, order: pl.Series | None = None, moved: list[str] | None = None
     ) -> Outputs:
-        """Each output but the target, as numbers. `order` sorts all columns, or those `moved`."""
+        """Each output but the target, as numbers. `order` picks rows, or sorts those `moved`."""
         rows = self.rows.with_columns(labels.alias(self.target))
         if order is not None:
-            columns = (c for c in rows[order] if moved is None or c.name in (*moved, self.target))
-            rows, labels = rows.with_columns(columns), labels[order]
+            picked, labels = rows[order], labels[order]
+            columns = (c for c in picked if c.name in (*(moved or ()), self.target))
+            rows = picked if moved is None else rows.with_columns(columns)
         with plain_errors():
             output = self._encode(rows.lazy() if self._lazy else rows)
             output = output.collect() if isinstance(output, pl.LazyFrame) else output

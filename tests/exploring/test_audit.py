@@ -181,3 +181,100 @@ def test_a_mean_of_the_rows_above_leaks_only_if_they_are_sorted_by_label():
 
     assert not data(30).catenc.audit(encode, target="y").leaks
     assert data(30).sort("y").catenc.audit(encode, target="y").leaks
+
+
+def in_time(kind="binary", levels=30):
+    """Five rows an hour, whose labels take up to two days, or never come."""
+    random = np.random.default_rng(1)
+    wait = pl.Series(random.integers(0, 60, 600))
+    time = pl.datetime(2025, 3, 28, time_zone="Europe/Paris") + pl.duration(
+        hours=pl.row_index() // 5
+    )
+    settled = pl.when(wait < 48).then(time + pl.duration(hours=pl.lit(wait)))
+    return data(levels, kind).with_columns(t=time, settled=settled)
+
+
+def leaking(frame, encode, time="t"):
+    table = frame.catenc.audit(encode, target="y", time=time, flips=2).table
+    assert table["leaks"].equals(table["future"].is_not_null())
+    return table.filter("leaks")["column"].to_list()
+
+
+def test_it_catches_features_that_see_the_future():
+    before = pl.col("t").rank("min").over("x") - 1
+    features = {
+        "next label": y.shift(-1).over("x"),
+        "next of all": y.shift(-1),
+        "other folds": others(y.sum()) / others(pl.len()),
+        "same time": y.shift(1),
+        "count of all": pl.len().over("x"),
+        "time to next": -pl.col("t").diff(-1).dt.total_hours().over("x"),
+        "next price": pl.col("price").shift(-1).over("x"),
+    }
+    honest = {
+        "count so far": before,
+        "sum so far": y.cum_sum().shift(fill_value=0).over("x").first().over("x", "t"),
+        "last hour": y.shift(5),
+        "standard price": (pl.col("price") - pl.mean("price")) / pl.std("price"),
+    }
+    frame = in_time()
+    assert leaking(frame, lambda rows: rows.with_columns(**features, **honest)) == [*features]
+    found = frame.catenc.audit(lambda r: r.select(v=features["next label"]), target="y", time="t")
+    assert "v, the future: moves with labels" in repr(found)
+
+
+@pytest.mark.parametrize("dtype", [pl.Boolean, pl.String, pl.Categorical, pl.Enum(["1", "0"])])
+def test_it_catches_our_k_fold_on_rows_in_time_whatever_the_labels(dtype):
+    label = pl.when(pl.row_index() % 7 > 0).then(y if dtype == pl.Boolean else y.cast(pl.String))
+    frame = in_time().with_columns(y=label.cast(dtype))
+    assert leaking(frame, lambda rows: rows.catenc.target_encode("x", target="y")) == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("binary", {"half_life": ["1h", "2d"]}),
+        ("quantity", {"delay": "1d", "half_life": "6h"}),
+        ("classes", {"known_at": "settled"}),
+    ],
+)
+def test_point_in_time_features_pass_in_any_order_of_rows(kind, options):
+    scheme = catenc.PointInTime("t", **options)
+    kinds = [catenc.Target, catenc.Count, catenc.Recency, catenc.Ordinal, catenc.Binary]
+    encoders = [kind("x", suffix=f"_{kind.__name__}") for kind in kinds]
+    frame = in_time(kind, levels=150).sort("y", "x")
+    assert not leaking(frame, lambda r: r.catenc.encode(encoders, target="y", folds=scheme), scheme)
+
+
+@pytest.mark.parametrize("late", [{"delay": "3h"}, {"known_at": "settled"}])
+def test_it_catches_a_label_that_is_read_before_it_arrives(late):
+    def encode(rows):
+        return rows.catenc.m_estimate_encode("x", target="y", folds=catenc.PointInTime("t"))
+
+    assert leaking(in_time(), encode, catenc.PointInTime("t", **late)) == ["x"]
+
+
+def test_the_future_shows_through_noise_and_noise_is_not_the_future():
+    random = np.random.default_rng(0)
+
+    def encode(rows):
+        folds = pl.Series(random.integers(0, 5, rows.height))
+        sums = y.sum().over("x") - y.sum().over("x", pl.lit(folds))
+        return rows.select(unseeded=sums, jittered=y.shift(5) + random.normal(0, 0.1, rows.height))
+
+    assert leaking(in_time(), encode) == ["unseeded"]
+
+
+@pytest.mark.parametrize(
+    ("time", "message"),
+    [
+        ("T", "Did you mean 't'"),
+        ("x", "must be a Date"),
+        ("settled", "has a missing value"),
+        ("y", "is the target"),
+        (3, "name of a column or a PointInTime"),
+    ],
+)
+def test_a_bad_time_is_named(time, message):
+    with pytest.raises(catenc.CatencError, match=message):
+        in_time().catenc.audit(lambda rows: rows, target="y", time=time)
