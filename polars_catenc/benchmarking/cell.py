@@ -9,9 +9,11 @@ import polars as pl
 
 from polars_catenc.benchmarking.contestants import Contestant
 from polars_catenc.benchmarking.dataset import Dataset
-from polars_catenc.benchmarking.features import Limits, feature_plan, fit_prefix
+from polars_catenc.benchmarking.features import feature_plan, fit_prefix
+from polars_catenc.benchmarking.limits import Limits
+from polars_catenc.benchmarking.metrics import Metric, Scorer
 from polars_catenc.benchmarking.models import Boosting, Learner, Rows
-from polars_catenc.benchmarking.scores import Scores, combined, score, without_each_block
+from polars_catenc.benchmarking.scores import Scores, without_each_block
 from polars_catenc.benchmarking.splits import FOLDS, Validation
 from polars_catenc.errors import CatencError, plain_errors
 from polars_catenc.matrices import Floats
@@ -20,7 +22,7 @@ from polars_catenc.matrices import Floats
 class Label(NamedTuple):
     dataset: str
     encoder: str
-    validation: Validation
+    validation: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Cell:
     validation: Validation
     model: Learner
     limits: Limits
+    metric: Metric | Scorer
 
     def plan(self) -> pl.LazyFrame:
         return feature_plan(self.data, self.contestant, self.validation, self.limits)
@@ -42,12 +45,18 @@ class Cell:
         try:
             with plain_errors():
                 features = self.plan().collect(engine="in-memory")
+            encode_seconds, leaks = time.perf_counter() - start, self._leaks()
         except CatencError as error:
             return str(error)
-        return self._score(features, time.perf_counter() - start)
+        return self._score(features, encode_seconds, leaks)
 
-    def _score(self, features: pl.DataFrame, encode_seconds: float) -> Scores:
-        data, start = self.data, time.perf_counter()
+    def _leaks(self) -> bool:
+        if self.contestant.transformer is None:
+            return self.contestant.leaks(self.validation)
+        return self.contestant.transformer.leaks(self.data, self.limits)
+
+    def _score(self, features: pl.DataFrame, encode_seconds: float, leaks: bool) -> Scores:
+        data, metric, start = self.data, self.metric, time.perf_counter()
         numbers, training = data.numbers(self.contestant.replaced), data.splits.training
         y, y_test = data.y[:training], data.y[training:]
         validation, predictions, widths = [], [], []
@@ -57,20 +66,21 @@ class Cell:
             train, valid = (Rows(x[:training][rows], y[rows]) for rows in (~held, held))
             categories = range(len(numbers), x.shape[1]) if self.contestant.native else ()
             predict = self.model.train(data, train, valid, categories)
-            validation.append(score(data.task, valid.y, predict(valid.x)))
+            validation.append(metric(valid.y, predict(valid.x)))
             predictions.append(predict(x[training:]))
             widths.append(x.shape[1])
         train_seconds = time.perf_counter() - start
-        together = combined(data.task, predictions)
+        together = metric.combined(predictions)
         blocks = data.splits.test_blocks(data.frame.height)
         return Scores(
-            test=score(data.task, y_test, together),
-            test_by_fold=[score(data.task, y_test, predicted) for predicted in predictions],
-            test_without_block=without_each_block(data.task, y_test, together, blocks),
+            test=metric(y_test, together),
+            test_by_fold=[metric(y_test, predicted) for predicted in predictions],
+            test_without_block=without_each_block(metric, y_test, together, blocks),
             validation_by_fold=validation,
             features=max(widths),
             encode_seconds=encode_seconds,
             train_seconds=train_seconds,
+            leaks=leaks,
         )
 
     def _matrix(self, features: pl.DataFrame, numbers: list[Floats], fold: int) -> Floats:

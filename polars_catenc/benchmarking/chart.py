@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 lazy import altair as alt
 
+from polars_catenc.benchmarking.splits import OWN
 from polars_catenc.benchmarking.tidy import NOISE
 from polars_catenc.errors import require_extra
 
-COLOURS = {"double": "#0072b2", "single": "#e69f00", "none": "#8c959f"}
+COLOURS = {"double": "#0072b2", "single": "#e69f00", "none": "#8c959f", OWN: "#009e73"}
 
 
 def span(scored: pl.DataFrame) -> tuple[float, float]:

@@ -44,7 +44,8 @@ class Checkpoint:
         if data not in self._digests:
             self._digests[data] = _digest(data)
         try:
-            name = joblib.hash((self._digests[data], cell.contestant, cell.validation, cell.model))
+            settings = (cell.contestant, cell.validation, cell.model, cell.metric.given)
+            name = joblib.hash((self._digests[data], settings))
         except PicklingError:
             # A model that holds a lambda cannot be told from a changed one, so it is never reused.
             name = secrets.token_hex(16)

@@ -14,6 +14,7 @@ from polars_catenc.engine import Options
 from polars_catenc.errors import CatencError, DataError, SchemaError, require_columns
 from polars_catenc.keys import TEXT, Columns, Key, canonical, select_columns
 from polars_catenc.matrices import Floats, Integers
+from polars_catenc.schemes import PointInTime
 from polars_catenc.sources import Source
 from polars_catenc.statistics import describe_target
 
@@ -30,12 +31,23 @@ class Roles(NamedTuple):
     columns: Columns = None
     positive: Any = None
     classes: Sequence[Any] | None = None
-    time: str | None = None
+    time: str | PointInTime | None = None
     group: str | None = None
+    withheld: Sequence[str] = ()
+    """What contestants' schemes read. The time of a label's arrival is no feature for anyone."""
+
+    @property
+    def timeline(self) -> PointInTime | None:
+        return PointInTime(self.time) if isinstance(self.time, str) else self.time
+
+    @property
+    def required(self) -> list[str]:
+        times = self.timeline.columns if self.timeline else ()
+        return [name for name in (self.target, *times, self.group) if name is not None]
 
     @property
     def reserved(self) -> list[str]:
-        return [name for name in (self.target, self.time, self.group) if name is not None]
+        return [*self.required, *self.withheld]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +66,7 @@ class Dataset:
     def __str__(self) -> str:
         roles, training = self.roles, self.splits.training
         split = "shuffled" if self.positions is None else "published protocol"
-        split = split if roles.time is None else f"split by the time {roles.time!r}"
+        split = f"split by the time {roles.timeline.time!r}" if roles.timeline else split
         split = split if roles.group is None else f"split by the group {roles.group!r}"
         return (
             f"{self.task} target {roles.target!r}; {training:,} training and "
@@ -109,7 +121,9 @@ def prepare(
     if not isinstance(roles.target, str):
         raise CatencError(f"target must be the name of one column, not {roles.target!r}.")
     require_columns([roles.target], source.schema, "target")
-    require_columns(roles.reserved, source.schema, "time or group column")
+    if not isinstance(roles.time, str | PointInTime | None):
+        raise CatencError(f"time is the name of a column or a PointInTime, not {roles.time!r}.")
+    require_columns(roles.required, source.schema, "time or group column")
     if (roles.time is not None) + (roles.group is not None) + published > 1:
         raise CatencError("Give only one of time=, group= and protocol='published'.")
     columns = select_columns(roles.columns, source.schema, set(roles.reserved))
@@ -124,8 +138,8 @@ def prepare(
     groups = None if roles.group is None else _ranks(rows, roles.group)
     if published:
         train, test = np.split(np.arange(rows.height), [int(rows.height * (1 - test_size))])
-    elif roles.time is not None:
-        train, test = splits.by_time(_times(rows, roles.time), test_size)
+    elif roles.timeline is not None:
+        train, test = splits.by_time(_times(rows, roles.timeline.time), test_size)
     elif groups is not None:
         train, test = splits.by_group(groups, test_size, seed)
     else:

@@ -20,7 +20,7 @@ Predict = Callable[[Floats], Floats]
 """Gives a number for each row, or for a multiclass target one for each row and class."""
 
 _OBJECTIVES = {
-    "binary": {"objective": "binary", "metric": "auc"},
+    "binary": {"objective": "binary", "metric": "binary_logloss"},
     "multiclass": {"objective": "multiclass", "metric": "multi_logloss"},
     "regression": {"objective": "regression", "metric": "l2"},
 }
@@ -37,6 +37,9 @@ class Boosting:
 
     rate: float = 0.1
     patience: int = 30
+    by_auc: bool = True
+    """Whether a binary model is judged by its AUC, which stops it before it is calibrated."""
+    gives_margins = False
 
     def __str__(self) -> str:
         return f"LightGBM at learning rate {self.rate}"
@@ -47,6 +50,7 @@ class Boosting:
     def train(self, data: Dataset, train: Rows, valid: Rows, categories: Sequence[int]) -> Predict:
         settings = {
             **_OBJECTIVES[data.task],
+            **({"metric": "auc"} if data.task == "binary" and self.by_auc else {}),
             "num_class": data.classes if data.task == "multiclass" else 1,
             "learning_rate": self.rate,
             "early_stopping_round": self.patience,
@@ -76,7 +80,12 @@ class Estimator:
     model: Any
 
     def __str__(self) -> str:
-        return " ".join(repr(self.model).split())
+        return one_line(self.model)
+
+    @property
+    def gives_margins(self) -> bool:
+        """Whether it scores classes by something other than their probabilities."""
+        return hasattr(self.model, "decision_function") and not hasattr(self.model, "predict_proba")
 
     def check(self, task: Task) -> None:
         model = self.model
@@ -92,10 +101,7 @@ class Estimator:
             )
 
     def train(self, data: Dataset, train: Rows, valid: Rows, categories: Sequence[int]) -> Predict:
-        model = clone(self.model)
-        # Unseeded models would add their own noise to every comparison.
-        unseeded = [n for n, v in model.get_params().items() if "random_state" in n and v is None]
-        model.set_params(**dict.fromkeys(unseeded, data.seed % 2**32))
+        model = seeded_copy(self.model, data.seed)
         if not get_tags(model).input_tags.allow_nan:
             model = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), model)
         model = make_pipeline(FunctionTransformer(_finite), model)
@@ -116,6 +122,17 @@ class Estimator:
             return scores[:, 1] if data.task == "binary" else scores
 
         return predict
+
+
+def one_line(estimator: Any) -> str:
+    return " ".join(repr(estimator).split())
+
+
+def seeded_copy(estimator: Any, seed: int) -> Any:
+    """An unseeded one would add its own noise to every comparison."""
+    copy = clone(estimator)
+    unseeded = [n for n, v in copy.get_params().items() if "random_state" in n and v is None]
+    return copy.set_params(**dict.fromkeys(unseeded, seed % 2**32))
 
 
 def _finite(x: Floats) -> Floats:

@@ -5,8 +5,10 @@ from typing import Any
 import polars as pl
 
 from polars_catenc.benchmarking import summary
+from polars_catenc.benchmarking.splits import OWN
 
 _LISTED = 5
+_GUESSING = {"AUC": 0.5, "macro AUC": 0.5, "R²": 0.0}
 
 
 def recommend(scores: pl.DataFrame) -> str:
@@ -39,6 +41,10 @@ def _for_one(scores: pl.DataFrame) -> str:
     best = rows[0]
     choice = next((row for row in rows if row["leak_free"]), best)
     sentences = [f"Use {_named(choice)}: test {choice['metric']} {choice['score']:.4f}."]
+    if choice["recipe"]:
+        sentences.append(f"Its arguments to fit_encode are {choice['recipe']}.")
+    if choice["recipe"] and "PointInTime(" in choice["recipe"]:
+        sentences.append("The score holds only if the encoder is updated as each label arrives.")
     if choice is not best:
         margin = "within noise" if choice["within_noise"] else "more than noise"
         sentences.append(
@@ -48,7 +54,7 @@ def _for_one(scores: pl.DataFrame) -> str:
     elif not choice["leak_free"]:
         sentences.append("It leaks the target in training, so try double validation as well.")
     sentences += _noise(rows, choice)
-    chance = 0.0 if choice["metric"] == "R²" else 0.5
+    chance = _GUESSING.get(choice["metric"], -float("inf"))
     if best["score"] - chance <= 2 * (best["score_se"] or 0.0):
         sentences.append("No score is clearly better than guessing.")
     return " ".join(sentences)
@@ -72,5 +78,7 @@ def _noise(rows: list[dict[str, Any]], choice: dict[str, Any]) -> list[str]:
 
 
 def _named(row: dict[str, Any]) -> str:
+    if row["validation"] == OWN:
+        return str(row["encoder"])
     validation = "no" if row["validation"] == "none" else row["validation"]
     return f"{row['encoder']} with {validation} validation"

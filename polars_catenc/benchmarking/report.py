@@ -29,7 +29,7 @@ _CHART_WIDTH = 240
 _VALIDATIONS = (
     "The validation is how the encoder is fitted. None: once, on all training rows. Single: anew "
     "for each of five models. Double: out of fold for each model, so that no row's value holds its "
-    "own label."
+    "own label. Own: by the contestant's scheme, or a transformer's fit_transform."
 )
 
 
@@ -42,7 +42,18 @@ def as_html(scores: pl.DataFrame, descriptions: dict[str, str], recommendation: 
     ]
     for rows in scores.partition_by("dataset"):
         parts += _dataset(rows, descriptions[rows["dataset"][0]])
-    parts += [
+    parts += _across_datasets(scores) if len(descriptions) > 1 else []
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>Encoder benchmark</title><style>{_STYLE}</style></head>\n<body>\n"
+        + "\n".join(parts)
+        + "\n</body></html>\n"
+    )
+
+
+def _across_datasets(scores: pl.DataFrame) -> list[str]:
+    return [
         "<h2>Scaled ranking</h2>",
         _note("Each dataset's scores run from 0, its worst, to 1, its best, and are averaged."),
         _table(text.overall(scores)),
@@ -53,13 +64,6 @@ def as_html(scores: pl.DataFrame, descriptions: dict[str, str], recommendation: 
         _note("In percent, averaged over the datasets."),
         _table(text.table(summary.encoder_improvement(scores), "+.2f")),
     ]
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>Encoder benchmark</title><style>{_STYLE}</style></head>\n<body>\n"
-        + "\n".join(parts)
-        + "\n</body></html>\n"
-    )
 
 
 def _dataset(rows: pl.DataFrame, description: str) -> list[str]:

@@ -10,7 +10,7 @@ from polars_catenc.benchmarking import chart, report, summary, text
 from polars_catenc.benchmarking.cell import Cell, Label
 from polars_catenc.benchmarking.recommendation import recommend
 from polars_catenc.benchmarking.scores import Scores
-from polars_catenc.benchmarking.splits import Validation
+from polars_catenc.benchmarking.splits import OWN
 from polars_catenc.benchmarking.tidy import tidy
 from polars_catenc.errors import CatencError
 
@@ -47,7 +47,7 @@ class BenchmarkResult:
         return summary.encoder_improvement(self.scores)
 
     def plan(
-        self, encoder: str, validation: Validation = "double", dataset: str | None = None
+        self, encoder: str, validation: str = "double", dataset: str | None = None
     ) -> pl.LazyFrame:
         """The one plan that gives a cell's features in every model fold, to `explain` or collect.
 
@@ -56,10 +56,13 @@ class BenchmarkResult:
         label = Label(
             next(iter(self._descriptions)) if dataset is None else dataset, encoder, validation
         )
+        label = own if (own := label._replace(validation=OWN)) in self._cells else label
         for place, (field, value) in enumerate(label._asdict().items()):
             known = list(dict.fromkeys(other[place] for other in self._cells))
             if value not in known:
                 raise CatencError(f"This run has no {field} {value!r}. Choose from {known}.")
+        if label not in self._cells:
+            raise CatencError(f"{encoder!r} did not run with the validation {validation!r}.")
         return self._cells[label].plan()
 
     def plot(self) -> alt.VConcatChart:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple, get_args
 
 import polars as pl
@@ -10,13 +11,15 @@ from polars_catenc.benchmarking.cell import Cell, Label
 from polars_catenc.benchmarking.checkpoint import Checkpoint
 from polars_catenc.benchmarking.contestants import Entries, line_up
 from polars_catenc.benchmarking.dataset import Dataset, Roles, prepare
-from polars_catenc.benchmarking.features import Limits
+from polars_catenc.benchmarking.limits import Limits
+from polars_catenc.benchmarking.metrics import Metric, Scorer
 from polars_catenc.benchmarking.models import PUBLISHED, Boosting, Estimator, Learner
 from polars_catenc.benchmarking.result import BenchmarkResult
 from polars_catenc.benchmarking.scores import Scores
 from polars_catenc.benchmarking.splits import Validation
 from polars_catenc.errors import CatencError, require_choice, require_number
 from polars_catenc.keys import Columns
+from polars_catenc.schemes import PointInTime
 from polars_catenc.storage import PathLike
 
 type ByDataset[T] = T | Mapping[str, T]
@@ -42,9 +45,10 @@ def benchmark(
     encoders: Entries = None,
     validations: Validation | Sequence[Validation] = ("none", "single", "double"),
     model: Any = None,
+    metric: str | Callable[..., float] | None = None,
     positive: ByDataset[Any] = None,
     classes: ByDataset[Sequence[Any] | None] = None,
-    time: ByDataset[str | None] = None,
+    time: ByDataset[str | PointInTime | None] = None,
     group: ByDataset[str | None] = None,
     test_size: float = 0.4,
     protocol: Protocol = "default",
@@ -68,15 +72,19 @@ def benchmark(
         Those to encode, by default the text ones. The model also gets every other numeric,
         Boolean and temporal column, as it is.
     encoders
-        Names such as "Target" and "Native" (LightGBM's own categories), or encoders, or a dict
-        that names them and may join several in a list. By default, all.
+        Names such as "Target" and "Native" (LightGBM's own categories), encoders, scikit-learn
+        transformers, or a dict that names them. A list in it joins several encoders, and may
+        hold their scheme. By default most of ours, and with `time` "PointInTime" and "HalfLives".
     validations
         "none" fits the encoder once on all training rows, "single" in each model fold, and
         "double" out of fold within each model fold. Only "double" keeps the target from leaking.
     model
         A scikit-learn estimator, in place of LightGBM.
+    metric
+        A scikit-learn scorer or its name, in place of AUC or R². Classes are numbered from 0.
     time, group
-        Test on the latest rows, or on whole groups, in place of a shuffled share.
+        Test on the latest rows, or on whole groups, in place of a shuffled share. For labels that
+        arrive late, `time` is a `PointInTime` with `delay` or `known_at`.
     protocol
         "published" is that of CategoricalEncodingBenchmark: the last rows are the test, the row
         number is a feature, and the seeds and the slower LightGBM are the study's.
@@ -108,22 +116,28 @@ def benchmark(
     if not 0 < test_size < 1:
         raise CatencError(f"test_size is a share of the rows between 0 and 1, not {test_size}.")
     published = protocol == "published"
-    contestants, chosen = line_up(encoders, published), _validations(validations)
-    learner: Learner = (
-        (PUBLISHED if published else Boosting()) if model is None else Estimator(model)
-    )
-    roles = (target, columns, positive, classes, time, group)
+    contestants, chosen = line_up(encoders, published, time is not None), _validations(validations)
+    boosting = replace(PUBLISHED if published else Boosting(), by_auc=metric is None)
+    learner: Learner = boosting if model is None else Estimator(model)
+    schemes = [c.scheme for c in contestants.values() if isinstance(c.scheme, PointInTime)]
+    arrivals = [scheme.known_at for scheme in schemes if scheme.known_at]
+    roles = (target, columns, positive, classes, time, group, arrivals)
     datasets = _datasets(frame, roles, test_size, int(seed), published)
     for data in datasets.values():
         learner.check(data.task)
     limits = Limits(max_features, max_memory)
+    metrics = {
+        data: Metric(data) if metric is None else Scorer(metric, data, learner)
+        for data in datasets.values()
+    }
     cells = {
         Label(dataset, name, validation): Cell(
-            data, contestant.on(data), contestant.runs_as(validation), learner, limits
+            data, settled, runs_as, learner, limits, metrics[data]
         )
         for name, contestant in contestants.items()
-        for validation in chosen
         for dataset, data in datasets.items()
+        for settled in [contestant.on(data)]
+        for validation, runs_as in settled.validations(chosen).items()
     }
     checkpoint = None if resume is None else Checkpoint(resume)
     show = progress if callable(progress) else _print if progress else lambda step: None

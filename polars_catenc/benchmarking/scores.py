@@ -1,5 +1,6 @@
 """The metrics, all of which are better when higher, and their noise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,7 @@ class Scores:
     features: int
     encode_seconds: float
     train_seconds: float
+    leaks: bool = False
 
 
 def score(task: Task, y: Floats, predicted: Floats) -> float:
@@ -45,8 +47,10 @@ def combined(task: Task, predictions: list[Floats]) -> Floats:
     return np.asarray(np.mean([rankdata(p) if task == "binary" else p for p in predictions], 0))
 
 
-def without_each_block(task: Task, y: Floats, predicted: Floats, blocks: Integers) -> list[float]:
-    return [score(task, y[blocks != b], predicted[blocks != b]) for b in np.unique(blocks)]
+def without_each_block(
+    metric: Callable[[Floats, Floats], float], y: Floats, predicted: Floats, blocks: Integers
+) -> list[float]:
+    return [metric(y[blocks != b], predicted[blocks != b]) for b in np.unique(blocks)]
 
 
 def standard_error(scores: Scores, other: Scores | None = None) -> float:

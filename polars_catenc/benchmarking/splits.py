@@ -10,6 +10,8 @@ from sklearn import model_selection
 from polars_catenc.matrices import Integers
 
 Validation = Literal["none", "single", "double"]
+OWN = "own"
+"""Stands for the validation of a contestant that has its own way to encode training rows."""
 
 FOLDS = 5
 REPEATS = 3

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from polars_catenc.benchmarking import summary
+from polars_catenc.benchmarking.splits import OWN
 
 LEGEND = (
     "± is a standard error. ≈ marks the best and those within noise of it, compared on the same "
@@ -16,7 +17,7 @@ _WIDTH = 96
 
 
 def distinct(rows: pl.DataFrame) -> pl.DataFrame:
-    """The scored cells, with those that are one run (see `Contestant.runs_as`) as one row."""
+    """The scored cells, with those that are one run (see `Contestant.validations`) as one row."""
     runs = rows.drop_nulls("score").group_by("encoder", "train_seconds", maintain_order=True)
     others = pl.exclude("encoder", "train_seconds", "validation")
     return runs.agg(pl.col("validation").str.join(", "), others.first())
@@ -44,7 +45,7 @@ def ranked(rows: pl.DataFrame) -> list[list[str]]:
 def overall(scores: pl.DataFrame) -> list[list[str]]:
     """The scaled ranking, with a column for each validation."""
     ranking = summary.ranking(scores).sort("scaled_score", descending=True, maintain_order=True)
-    present = [v for v in ("none", "single", "double") if v in ranking["validation"]]
+    present = [v for v in ("none", "single", "double", OWN) if v in ranking["validation"]]
     header, *rows = table(
         ranking.pivot("validation", present, index="encoder", values="scaled_score")
     )

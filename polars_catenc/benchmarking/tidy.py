@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polars_catenc.benchmarking.cell import Cell, Label
-from polars_catenc.benchmarking.scores import METRICS, Scores, standard_error
+from polars_catenc.benchmarking.scores import Scores, standard_error
 
 NOISE = 2.0
 """A difference within this many standard errors is noise."""
@@ -20,7 +20,7 @@ _SCHEMA: dict[str, Any] = {
     "leak_free": pl.Boolean,
     "features": pl.Int64,
     **dict.fromkeys(["encode_seconds", "train_seconds"], pl.Float64),
-    "skipped": pl.String,
+    **dict.fromkeys(["skipped", "recipe"], pl.String),
 }
 
 
@@ -41,8 +41,11 @@ def tidy(cells: Mapping[Label, Cell], outcomes: Mapping[Label, Scores | str]) ->
 
 
 def _about(label: Label, cell: Cell) -> dict[str, Any]:
-    leak_free = not cell.contestant.leaks(cell.validation)
-    return label._asdict() | {"metric": METRICS[cell.data.task], "leak_free": leak_free}
+    return label._asdict() | {
+        "metric": str(cell.metric),
+        "leak_free": not cell.contestant.leaks(cell.validation),
+        "recipe": cell.contestant.recipe,
+    }
 
 
 def _measured(scores: Scores, best: Scores) -> dict[str, Any]:
@@ -58,6 +61,7 @@ def _measured(scores: Scores, best: Scores) -> dict[str, Any]:
         "validation_score": validation,
         "validation_sd": float(np.std(scores.validation_by_fold, ddof=1)),
         "gap": validation - float(np.mean(scores.test_by_fold)),
+        "leak_free": not scores.leaks,
         "features": scores.features,
         "encode_seconds": scores.encode_seconds,
         "train_seconds": scores.train_seconds,

@@ -4,6 +4,7 @@ import sys
 import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
@@ -71,7 +72,8 @@ def test_the_report_loads_nothing_and_names_stay_text(result, tmp_path):
     result.save_html(tmp_path / "report.html")
     parser.feed((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert not {"script", "link", "img", "src", "href"} & {*tags}
-    assert {HOSTILE, result.recommendation, "Scaled ranking"} <= {*words}
+    assert {HOSTILE, result.recommendation} <= {*words}
+    assert not [text for text in words if "datasets" in text or "Scaled" in text]
     assert "circle" in tags
 
 
@@ -89,7 +91,7 @@ def test_a_cell_gives_its_plan(result):
         result.plan("LeaveOneOut", "single")
 
 
-def test_several_real_datasets_with_their_own_tasks():
+def test_several_real_datasets_with_their_own_tasks(tmp_path):
     loaded = {name: datasets.load(name) for name in ("ames", "midwest_survey")}
     result = run(
         {name: frame.head(600) for name, (frame, _) in loaded.items()},
@@ -100,6 +102,8 @@ def test_several_real_datasets_with_their_own_tasks():
     assert result.scores["score"].min() > 0.6
     assert result.recommendation.startswith("Over the 2 datasets, MEstimate")
     assert "Scaled scores over all datasets" in str(result)
+    result.save_html(tmp_path / "report.html")
+    assert "Scaled ranking" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -229,6 +233,8 @@ def test_no_cell_is_reused_after_a_change(tmp_path, cells_run):
         {"columns": ["shop", "price"]},
         {"encoders": {"MEstimate": catenc.MEstimate(m=2)}},
         {"model": RidgeClassifier(alpha=2)},
+        {"metric": "accuracy"},
+        {"encoders": {"MEstimate": [catenc.MEstimate(), catenc.KFold(3)]}},
         {"model": unhashable},
         {"model": unhashable},
     ]
@@ -253,6 +259,14 @@ def test_no_cell_is_reused_after_a_change(tmp_path, cells_run):
         ({"time": "shop"}, "time column 'shop' is String"),
         ({"time": "price", "group": "shop"}, "only one of"),
         ({"group": "shop"}, "fewer than 10 groups"),
+        ({"time": 3}, "name of a column or a PointInTime"),
+        ({"time": catenc.PointInTime("price", known_at="paid")}, "'paid' is not in the data"),
+        ({"encoders": [catenc.Target(), catenc.KFold()]}, "one list with its encoders"),
+        ({"metric": "auc"}, "not a valid scoring value"),
+        ({"metric": 3}, "scorer or its name"),
+        ({"metric": log_loss}, "make_scorer"),
+        ({"metric": "neg_log_loss", "model": RidgeClassifier()}, "cannot score this model"),
+        ({"metric": "roc_auc", "target": "price"}, "on a regression target"),
         ({"model": Ridge()}, "must be a classifier"),
         ({"model": "forest"}, "scikit-learn estimator"),
         ({"frame": ORDERS.drop("shop")}, "no String, Categorical or Enum column"),

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -25,7 +27,9 @@ def test_the_standard_error_of_a_difference_is_its_spread_over_fresh_test_rows()
         y, common = random.normal(size=(2, 400))
         pair = []
         for predicted in y + common + 0.3 * random.normal(size=(2, 400)):
-            blocks = without_each_block("regression", y, predicted, np.arange(400) % 20)
+            blocks = without_each_block(
+                partial(score, "regression"), y, predicted, np.arange(400) % 20
+            )
             pair.append(Scores(score("regression", y, predicted), [0.0] * 5, blocks, [], 1, 0, 0))
         differences.append(pair[0].test - pair[1].test)
         errors.append(standard_error(*pair))
@@ -79,6 +83,7 @@ def test_the_recommendation_says_what_is_noise_and_what_leaks(rows, phrases):
     scores = pl.DataFrame(rows, names, orient="row").with_columns(
         dataset=pl.lit("data"),
         metric=pl.lit("AUC"),
+        recipe=None,
         score_se=0.01,
         behind_best=0.01,
         leak_free=pl.col("validation") == "double",
