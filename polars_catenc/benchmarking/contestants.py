@@ -15,7 +15,7 @@ from polars_catenc.encoders.base import Coding, Encoder
 from polars_catenc.encoders.registry import find_encoder
 from polars_catenc.engine import as_encoders
 from polars_catenc.errors import CatencError, SchemaError, require_extra
-from polars_catenc.keys import select_columns
+from polars_catenc.keys import Tokens, select_keys
 from polars_catenc.schemes import PointInTime, Scheme, Timeline
 
 
@@ -56,7 +56,8 @@ class Contestant:
     @property
     def recipe(self) -> str | None:
         """The arguments of `fit_encode`, if it has a scheme."""
-        return f"{list(self.encoders)}, folds={self.scheme}" if self.scheme else None
+        encoders = [replace(e, columns=_plain(e.columns)) for e in self.encoders]
+        return f"{encoders}, folds={self.scheme}" if self.scheme else None
 
     def validations(self, chosen: Sequence[Validation]) -> dict[str, Validation]:
         """Its cells, each with the validation whose fits it runs on."""
@@ -118,16 +119,15 @@ def is_in_time(scheme: Scheme | None) -> bool:
     return isinstance(scheme, Timeline) and scheme.in_time
 
 
-def _columns(name: str, given: Any, data: Dataset) -> list[tuple[str, ...]]:
-    columns = data.columns
-    if given is not None:
-        columns = select_columns(given, data.frame.schema, set(data.roles.reserved))
+def _columns(name: str, given: Any, data: Dataset) -> list[tuple[str, ...] | Tokens]:
+    wanted = data.columns if given is None else given
+    columns = select_keys(wanted, data.frame.schema, set(data.roles.reserved))
     if not columns:
         raise SchemaError(
             f"{name} found no String, Categorical or Enum column to encode. "
             "Name the columns with columns=, which may also be integer codes."
         )
-    if any(data.roles.target in key for key in columns):
+    if any(data.roles.target in _read_by(key) for key in columns):
         raise SchemaError(
             f"{data.roles.target!r} is the target, so encoding it would leak. Leave it out."
         )
@@ -136,7 +136,15 @@ def _columns(name: str, given: Any, data: Dataset) -> list[tuple[str, ...]]:
 
 def keys_of(encoder: Encoder) -> list[tuple[str, ...]]:
     columns: Any = encoder.columns
-    return list(columns)
+    return [_read_by(key) for key in columns]
+
+
+def _plain(keys: Any) -> list[Any]:
+    return [key[0] if isinstance(key, tuple) and len(key) == 1 else key for key in keys]
+
+
+def _read_by(key: tuple[str, ...] | Tokens) -> tuple[str, ...]:
+    return (key.column,) if isinstance(key, Tokens) else key
 
 
 def line_up(entries: Entries, published: bool, timed: bool) -> dict[str, Contestant]:

@@ -85,7 +85,7 @@ def _builder(
     _check_task(encoder, data)
     if scheme is not None:
         return RefittedPlan(data, fits, encoder, scheme)
-    if isinstance(encoder, Formula) and is_shareable(encoder, fits[0].inner is not None):
+    if isinstance(encoder, Formula) and is_shareable(encoder, data, fits[0].inner is not None):
         return SharedPlan(data, fits, encoder)
     return RefittedPlan(data, fits, encoder)
 

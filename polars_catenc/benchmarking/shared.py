@@ -6,6 +6,7 @@ cells. The table of levels × views is dense, so that every look-up is a gather.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,10 +36,12 @@ FitNames = list[tuple[int, str]]
 _PLACE = "level and view"
 
 
-def is_shareable(encoder: Encoder, crossed: bool) -> bool:
+def is_shareable(encoder: Encoder, data: Dataset, crossed: bool) -> bool:
     """Whether a row's value follows from the sums of its own level and the totals."""
+    keys: Any = encoder.columns
     return (
         isinstance(encoder, Formula)
+        and all(encoder.key(key, data.frame.schema).tokens is None for key in keys)
         and encoder.adds_up
         and not encoder.needs_levels
         and encoder.draws_per is None

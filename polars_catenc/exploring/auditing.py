@@ -1,8 +1,7 @@
 """Tests any encoding function for a leak of the target."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -101,7 +100,7 @@ def audit(
     labels = choices.gather(random.integers(len(choices), size=len(run.labels)))
     future = None if time is None else Future(run, time, choices)
     outputs, drawn = run(run.labels), run(labels)
-    real = dict(outputs)
+    real = outputs.copy()
     for name in real.keys() & drawn.keys():
         if np.array_equal(real[name], drawn[name]):
             del real[name], drawn[name]
@@ -119,16 +118,20 @@ def audit(
         for name, text in random_target.findings(keys, labels, values, random, len(runs)).items():
             found[name] = found[name] or (text and f"{text} when rows are sorted by {order}")
     steady = not any(map(goes_both_ways, moves.values()))
-    rows: list[tuple[Any, ...]] = []
+    moved = {
+        name: _moved(own)
+        for name, own in moves.items()
+        if (own if steady else is_one_sided(own, len(moves)))
+    }
     foreseen = future.findings(outputs, real) if future else {}
-    unlabelled = [name for name in outputs if name in foreseen and name not in real]
-    for name in [*(real | drawn), *unlabelled]:
-        own = moves.get(name, [])
-        leaks = bool(own) if steady else is_one_sided(own, len(moves))
-        texts = found.get(name), _moved(own) if leaks else None, foreseen.get(name)
-        rows.append((name, any(texts), *texts))
-    table = pl.DataFrame(rows, _TABLE, orient="row")
+    table = _table([*real, *drawn, *foreseen], found, moved, foreseen)
     return Audit(table if future else table.drop("future"), steady)
+
+
+def _table(names: Sequence[str], *tests: Mapping[str, str | None]) -> pl.DataFrame:
+    findings = {name: [test.get(name) for test in tests] for name in names}
+    rows = [(name, any(texts), *texts) for name, texts in findings.items()]
+    return pl.DataFrame(rows, _TABLE, orient="row")
 
 
 def _choices(labels: pl.Series, target: str) -> pl.Series:

@@ -11,6 +11,8 @@ from polars_catenc.exploring.runs import Outputs, Runner
 from polars_catenc.matrices import Floats
 
 _ROUNDING = 1e-12
+# A standard deviation of zero is the square root of a rounding error.
+_ROOT_OF_ROUNDING = 1e-7
 
 
 def own_moves(
@@ -54,8 +56,9 @@ def own_moves(
 
 def rounding(values: Floats, labels: pl.Series) -> float:
     """How far rounding alone may move values that are made from these sorted labels."""
+    size = float(np.abs(values).max())
     span = float(labels[-1]) - float(labels[0]) if labels.dtype.is_numeric() else 1.0
-    return _ROUNDING * max(float(np.abs(values).max()), span)
+    return max(_ROUNDING * max(size, span), _ROOT_OF_ROUNDING * min(size, span))
 
 
 def goes_both_ways(moves: Sequence[float]) -> bool:

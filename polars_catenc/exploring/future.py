@@ -52,8 +52,9 @@ class Future:
         for moment in self.moments:
             past = (self.time <= moment).to_numpy()
             found |= dict.fromkeys(self._moved(steady, self._relabelled(moment), past), _LABELS)
-        unlabelled = {name: values for name, values in steady.items() if name not in labelled}
-        return dict.fromkeys(self._reading_later_rows(unlabelled), _ROWS) | found
+        unlabelled = {n: v for n, v in steady.items() if n not in labelled and n not in found}
+        found |= dict.fromkeys(self._reading_later_rows(unlabelled), _ROWS)
+        return {name: found[name] for name in real if name in found}
 
     def _moved(self, before: Outputs, after: Outputs, rows: np.ndarray) -> list[str]:
         return [

@@ -98,6 +98,18 @@ def test_every_exported_encoder_is_known():
     assert sorted(scores.drop_nulls("score")["encoder"]) == sorted({*names} - {"Quantile"})
 
 
+def test_a_single_token_scores_as_its_level_does():
+    frame = ORDERS.with_columns(pl.col("shop").str.replace("_", ""))
+    keys = {"level": "shop", "words": catenc.Words("shop"), "items": "shops"}
+    encoders = {
+        name: catenc.MEstimate(key, **({} if name == "level" else {"reduce": "mean"}))
+        for name, key in keys.items()
+    }
+    frame = frame.with_columns(shops=pl.concat_list("shop"))
+    scores = run(frame, encoders=encoders, model=RidgeClassifier()).scores["score"]
+    assert scores.to_list() == pytest.approx([scores[0]] * 3)
+
+
 def in_fold(result, name, fold=2):
     columns = pl.selectors.starts_with(f"fold {fold}")
     return result.plan(name).collect().select(columns).to_numpy()

@@ -246,6 +246,13 @@ def test_point_in_time_features_pass_in_any_order_of_rows(kind, options):
     assert not leaking(frame, lambda r: r.catenc.encode(encoders, target="y", folds=scheme), scheme)
 
 
+def test_the_root_of_a_rounding_error_is_no_leak():
+    scheme = catenc.PointInTime("time", delay="1d", half_life="30d")
+    spread = catenc.Target("city", stats="std")
+    frame = catenc.synthetic.orders(3_000, {"shop": 200, "city": 8}).rename({"returned": "y"})
+    assert not leaking(frame, lambda r: r.catenc.encode(spread, target="y", folds=scheme), scheme)
+
+
 @pytest.mark.parametrize("late", [{"delay": "3h"}, {"known_at": "settled"}])
 def test_it_catches_a_label_that_is_read_before_it_arrives(late):
     def encode(rows):
