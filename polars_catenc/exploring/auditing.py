@@ -1,7 +1,8 @@
 """Tests any encoding function for a leak of the target."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -124,11 +125,11 @@ def audit(
         if (own if steady else is_one_sided(own, len(moves)))
     }
     foreseen = future.findings(outputs, real) if future else {}
-    table = _table([*real, *drawn, *foreseen], found, moved, foreseen)
+    table = _table(chain(real, drawn, foreseen), found, moved, foreseen)
     return Audit(table if future else table.drop("future"), steady)
 
 
-def _table(names: Sequence[str], *tests: Mapping[str, str | None]) -> pl.DataFrame:
+def _table(names: Iterable[str], *tests: Mapping[str, str | None]) -> pl.DataFrame:
     findings = {name: [test.get(name) for test in tests] for name in names}
     rows = [(name, any(texts), *texts) for name, texts in findings.items()]
     return pl.DataFrame(rows, _TABLE, orient="row")
