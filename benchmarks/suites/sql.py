@@ -43,6 +43,19 @@ def _in_time(database, levels, pending=20_000):
     )
 
 
+def _items(database):
+    rows = _rows(LEVELS).with_columns(x=pl.format("{}|tag_{}", "x", pl.col("x").hash() % 50))
+    fitted = catenc.fit(rows, catenc.Target(catenc.Items("x", separator="|")), target="y")
+    for name, frame in {"events": rows, **fitted.sql_tables("encoding")}.items():
+        database.load(name, frame)
+    query = fitted.to_sql("events", database.dialect, keep=["id"], tables="encoding")
+    compare(
+        f"{type(database).__name__}, 1M rows of two items, from 100,000 texts",
+        {"": partial(_store, database, query)},
+        {"a bare join": partial(_store, database, BY_HAND)},
+    )
+
+
 def run():
     rows = _rows(LEVELS)
     fitted, rows = catenc.fit(rows, catenc.Target("x"), target="y"), rows.drop("y")
@@ -63,3 +76,5 @@ def run():
                 )
             for levels in (3, LEVELS):
                 _in_time(database, levels)
+            if database.dialect != "sqlite":
+                _items(database)

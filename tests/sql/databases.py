@@ -24,6 +24,8 @@ TYPES = {
 
 
 def sql_type(dtype):
+    if dtype == pl.List:
+        return f"{sql_type(dtype.inner)}[]"
     if dtype == pl.Datetime:
         return "TIMESTAMPTZ" if dtype.time_zone else "TIMESTAMP"
     return f"DECIMAL(38, {dtype.scale})" if dtype.is_decimal() else TYPES[dtype]
@@ -94,6 +96,9 @@ class PostgreSQL(Database):
             super().__init__(psycopg.connect(host=socket_folder, **options))
 
     def insert(self, table, frame):
+        item = pl.element().str.replace_all(r'["\\]', r"\$0")
+        items = pl.selectors.list().list.eval(('"' + item + '"').fill_null("NULL")).list.join(",")
+        frame = frame.with_columns(("{" + items + "}").name.keep())
         with self.connection.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv)") as copy:
             copy.write(frame.write_csv(include_header=False))
         self.execute(f"ANALYZE {table}")

@@ -18,12 +18,13 @@ from polars_catenc.engine import (
     towards_parents,
 )
 from polars_catenc.errors import CatencError, require_choice
-from polars_catenc.fitted.export import Export, export, is_tabular
+from polars_catenc.fitted.export import Export, export, is_tabular, per_level
 from polars_catenc.fitted.program import Untranslatable
 from polars_catenc.fitted.sql.arithmetic import converted
 from polars_catenc.fitted.sql.clock import DIALECTS_IN_TIME, Clock
 from polars_catenc.fitted.sql.dialects import DIALECTS, Dialect, DialectName
 from polars_catenc.fitted.sql.in_time import LookupInTime
+from polars_catenc.fitted.sql.items import DIALECTS_WITH_ITEMS, LookupOfItems, has_plain_items
 from polars_catenc.fitted.sql.levels import ROWS
 from polars_catenc.fitted.sql.lookup import Lookup
 from polars_catenc.fitted.sql.stages import Sql, Stage, all_columns, chained, side_by_side
@@ -31,7 +32,7 @@ from polars_catenc.fitted.sql.stages import Sql, Stage, all_columns, chained, si
 _ASK_FOR_LATEST = "For the latest state instead, pass latest=True"
 
 type Names = str | Sequence[str]
-type Tier = Lookup | LookupInTime
+type Tier = Lookup | LookupInTime | LookupOfItems
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,13 @@ def to_sql(
         raise CatencError(f"tables must be a prefix such as 'encoding', not {tables!r}.")
     if (clock := _clock(state, latest)) and name not in DIALECTS_IN_TIME:
         raise CatencError(f"{name} cannot express values as of each row's time. {_ASK_FOR_LATEST}.")
-    pieces = [_piece(state, dialect, f, own, prefix) for f, own in _tiers(state, clock).items()]
+    rows, tiers = _listed(table), _tiers(state, clock)
+    pieces = [_piece(state, dialect, f, own, prefix, rows) for f, own in tiers.items()]
     first, kept = (
         clock.stages(dialect, prefix) if clock else [],
         keep if keep is None else _listed(keep),
     )
-    query = _query(dialect, state.request.features, first, pieces, _listed(table), kept)
+    query = _query(dialect, state.request.features, first, pieces, rows, kept)
     return query.sql(name, copy=False, pretty=True, unsupported_level=ErrorLevel.RAISE)
 
 
@@ -91,8 +93,12 @@ def _tiers(state: State, clock: Clock | None) -> dict[Feature, list[Tier]]:
 
     def tier(feature: Feature, found: Export) -> Tier:
         if not (clock and (feature.number, found.key) in state.outlooks):
+            if found.key.tokens:
+                return LookupOfItems(state, feature, next(numbers))
             return Lookup(state, found, str(next(numbers)))
         try:
+            if found.key.tokens:
+                raise Untranslatable("a search for each item")
             return LookupInTime(state, feature, found, next(numbers), clock)
         except Untranslatable as error:
             reason = f"as of each row's time it needs {error}. {_ASK_FOR_LATEST}"
@@ -112,9 +118,9 @@ def _refusal(feature: Feature, reason: str) -> CatencError:
 
 def _require_expressible(state: State, feature: Feature) -> None:
     encoder, refuse = feature.encoder, partial(_refusal, feature)
-    if any(key.tokens or key.clean for key in feature.keys):
+    if any(key.tokens or key.clean for key in feature.keys) and not has_plain_items(state, feature):
         raise refuse("databases split, fold and normalise text differently")
-    if not is_tabular(feature):
+    if not is_tabular(per_level(feature)):
         raise refuse("its hash or draws exist only here")
     if "error" in (encoder.unseen, encoder.missing):
         raise refuse("not every database can raise an error. Choose 'null'")
@@ -132,16 +138,25 @@ def _piece(
     feature: Feature,
     tiers: Sequence[Tier],
     prefix: Sequence[str] | None,
+    table: Sequence[str],
 ) -> Piece:
+    if feature.key.tokens and dialect.name not in DIALECTS_WITH_ITEMS:
+        raise _refusal(feature, f"items are split only on {' and '.join(DIALECTS_WITH_ITEMS)}")
     names, outputs = state.names[feature], {}
-    parts = [tier.stages(dialect, prefix) for tier in tiers]
+    parts = [
+        x.stages(dialect, prefix, table)
+        if isinstance(x, LookupOfItems)
+        else x.stages(dialect, prefix)
+        for x in tiers
+    ]
     stages, values = side_by_side([own for own, _ in parts]), [own for _, own in reversed(parts)]
     for i, name in enumerate(names):
         finer = [(tier[i], tier[len(names) + i]) for tier in values[1:]]
         outputs[name] = towards_parents(values[0][i], finer)
-    if any(isinstance(tier, LookupInTime) for tier in tiers):
+    if not all(isinstance(tier, Lookup) for tier in tiers):
         dtype = output_type(state.request, feature)
         outputs = {name: converted(dialect, value, dtype) for name, value in outputs.items()}
+    if any(isinstance(tier, LookupInTime) for tier in tiers):
         stages.append(Stage({}))
     return Piece(stages or [Stage({})], outputs)
 
