@@ -40,7 +40,8 @@ def load(name):
 
 def with_auto(data, train, others, numbers=()):
     auto = catenc.Auto([*data.columns, *numbers])
-    rows, fitted = catenc.fit_encode(train, auto, **data.options._asdict())
+    options = {name: getattr(data.options, name) for name in ("target", "positive", "classes")}
+    rows, fitted = catenc.fit_encode(train, auto, **options)
     parts = [rows, *map(fitted.transform, others)]
     return [part.drop(data.roles.target).cast(pl.Float64).to_numpy() for part in parts]
 

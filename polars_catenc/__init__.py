@@ -65,6 +65,7 @@ __all__ = [
     "Polynomial",
     "Quantile",
     "Recency",
+    "Recent",
     "SchemaError",
     "Share",
     "Sigmoid",

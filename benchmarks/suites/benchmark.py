@@ -10,7 +10,8 @@ import polars_catenc as catenc
 from benchmarks.harness import duration, report, seconds
 from polars_catenc.benchmarking.contestants import Contestant
 from polars_catenc.benchmarking.dataset import Roles, prepare
-from polars_catenc.benchmarking.features import Limits, feature_plan
+from polars_catenc.benchmarking.features import feature_plan
+from polars_catenc.benchmarking.limits import Limits
 from polars_catenc.benchmarking.splits import FOLDS, REPEATS
 from polars_catenc.synthetic import orders
 from tests import datasets

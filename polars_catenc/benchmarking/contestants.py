@@ -104,7 +104,7 @@ class Contestant:
     def replaced(self) -> set[str]:
         """The columns that the model sees only encoded. Call `on` first."""
         keys = (key for e in self.encoders if not e.suffix for key in keys_of(e))
-        return {key[0] for key in keys if len(key) == 1}
+        return {key[0] for key in keys if isinstance(key, tuple) and len(key) == 1}
 
 
 IN_TIME = {

@@ -221,14 +221,17 @@ def sql(
         ),
     ] = None,
     folder: Annotated[str, typer.Option(metavar="PATH", help="Where to write those tables.")] = ".",
+    latest: Annotated[
+        bool, typer.Option("--latest", help="Read no time column, and give the latest state.")
+    ] = False,
     storage_option: o.StorageOption = None,
 ) -> None:
     """Print one SQL query that encodes new rows, as apply would."""
     options = storage_options(storage_option)
     fitted, prefix = _load(locate(model, options)), tables.split(".") if tables else None
     kept = None if keep is None else [name for name in keep.split(",") if name]
-    query = fitted.to_sql(table.split("."), dialect, kept, tables=prefix)
-    for name, levels in fitted.sql_tables(prefix[-1]).items() if prefix else ():
+    query = fitted.to_sql(table.split("."), dialect, kept, tables=prefix, latest=latest)
+    for name, levels in fitted.sql_tables(prefix[-1], latest=latest).items() if prefix else ():
         write(levels.lazy(), locate(folder, options) / f"{name}.parquet")
     # Whatever the locale, since a level that lost an accent would never match.
     sys.stdout.buffer.write(f"{query}\n".encode())
@@ -285,6 +288,12 @@ def bench(
     classes: o.Classes = None,
     group: o.Group = None,
     time: o.Time = None,
+    delay: o.Delay = None,
+    known_at: o.KnownAt = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A scikit-learn scorer, such as neg_log_loss."),
+    ] = None,
     seed: o.Seed = 0,
     resume: Annotated[
         Path | None,
@@ -298,15 +307,18 @@ def bench(
     check_output(reading.locate(output), reading.find(inputs))
     if suffix(output) not in (".html", ".htm", ".csv"):
         raise CatencError(f"The report {output} must end with .html or .csv.")
-    data = Here().open(inputs, reading, _types(text, time)).with_roles([target], [time])
+    timeline = parsing.timeline(time, delay, known_at, None)
+    data = Here().open(inputs, reading, _types(text, time, known_at))
+    data = data.with_roles([target], [time, known_at])
     labels = data.labels(target, positive, classes)
     named = [parsing.encoder(e, data.schema) if ":" in e else e for e in encoder or ()]
     with working("Scoring") as report:
         result = catenc.benchmark(
             data.scan(),
-            columns=data.categories(columns, [target, time, group]) or None,
+            columns=data.categories(columns, [target, time, known_at, group]) or None,
             encoders=named or None,
-            time=time,
+            metric=metric,
+            time=timeline,
             group=group,
             seed=seed,
             resume=resume,

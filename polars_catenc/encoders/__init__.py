@@ -17,6 +17,7 @@ from polars_catenc.encoders.one_hot import OneHot
 from polars_catenc.encoders.ordinal import Ordinal
 from polars_catenc.encoders.quantile import Quantile
 from polars_catenc.encoders.recency import Recency
+from polars_catenc.encoders.recent import Recent
 from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.spelling import Spelling
 from polars_catenc.encoders.target import Sigmoid, Target
@@ -45,6 +46,7 @@ __all__ = [
     "Polynomial",
     "Quantile",
     "Recency",
+    "Recent",
     "Sigmoid",
     "Spelling",
     "Sum",

@@ -60,7 +60,10 @@ def resolve(
     if scheme and (timeline or (formulas and not serving)):
         require_columns(scheme.columns, schema, "fold, group or time column")
         scheme = scheme.prepare(rows)
-    decays = timeline is not None and timeline.decays
+    # An encoder may have half-lives of its own.
+    own = [s for e in listed if timeline and isinstance(s := e.scheme(scheme), Timeline)]
+    timelines = [s.prepare(rows) for s in dict.fromkeys([timeline, *own]) if s]
+    decays = any(isinstance(s, Timeline) and s.decays for s in timelines)
 
     reserved = {*labels, *weights, *(scheme.columns if scheme else ())}
     varied = [

@@ -29,6 +29,7 @@ def test_shares_match_plain_counting(earlier, later):
             "levels": len(old.keys() - {None}),
             "missing": old[None] / len(earlier),
             "rare": sum(n for x, n in old.items() if n < 3 and x is not None) / len(earlier),
+            "spellings": 0,
             "unseen": unseen / len(later),
             "psi": sum((b - a) * log(b / a) for a, b in shares),
         }
@@ -98,8 +99,8 @@ def test_interactions_and_levels_that_match_by_value():
 
 def test_nothing_to_measure_gives_null():
     frame = pl.DataFrame({"x": list("ab"), "y": [0.1, 0.1]})
-    assert frame.catenc.describe(target="y", other=frame.clear()).row(0)[4:] == (None,) * 4
-    assert frame.clear().catenc.describe(target="y").row(0) == ("x", 0, None, None, None, None)
+    assert frame.catenc.describe(target="y", other=frame.clear()).row(0)[5:] == (None,) * 4
+    assert frame.clear().catenc.describe(target="y").row(0) == ("x", 0, None, None, 0, None, None)
 
 
 @pytest.mark.parametrize(
