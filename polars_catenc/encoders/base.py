@@ -134,12 +134,13 @@ class Encoder:
         return False
 
     def key(self, columns: tuple[str, ...] | Tokens, schema: pl.Schema) -> Key:
+        splits = self.takes_tokens and self.max_unique is None
         if isinstance(columns, tuple):
-            if not (self.takes_tokens and len(columns) == 1 and is_list(schema[columns[0]])):
+            if not (splits and len(columns) == 1 and is_list(schema[columns[0]])):
                 key = Key.of(columns, schema, self.max_unique, self.cut)
                 return replace(key, clean=self.clean_text and pl.String in key.dtypes)
             columns = Items(*columns)
-        if not self.takes_tokens or self.max_unique is not None:
+        if not splits:
             raise CatencError(
                 f"{self!r} cannot give a row several levels, as {columns!r} needs. Use Target or "
                 "another encoder of sums, OneHot or Hash, without parents, draws or max_unique."

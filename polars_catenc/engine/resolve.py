@@ -15,7 +15,6 @@ from polars_catenc.keys import (
     Key,
     Tokens,
     canonical,
-    cleaned,
     convert,
     family,
     select_keys,
@@ -84,7 +83,8 @@ def resolve(
         for outcome in (_describe(source, options, formulas) if formulas else ())
     )
     read = {column for feature in features for key in feature.keys for column in key.columns}
-    narrow = frozendict({c: str(schema[c]) for c in sorted(read) if schema[c] in NARROW_FLOATS})
+    held = {column: getattr(schema[column], "inner", schema[column]) for column in sorted(read)}
+    narrow = frozendict({c: str(dtype) for c, dtype in held.items() if dtype in NARROW_FLOATS})
     request = Request(
         features, outcomes, weight, int(options.seed), scheme, decays, narrow, serving
     )
@@ -185,8 +185,10 @@ def _orders(
         )
         if declared is None or declared.is_duplicated().any():
             raise SchemaError(f"levels must be a list of distinct {dtype} values for {column!r}.")
-        if key.clean and trained == pl.String:
-            declared = pl.select(cleaned(pl.lit(declared)).unique(maintain_order=True)).to_series()
+        if (key.clean or key.tokens) and trained == pl.String:
+            declared = pl.select(
+                key.written(pl.lit(declared)).unique(maintain_order=True)
+            ).to_series()
         orders.append(
             tuple(declared.cast(pl.String) if trained.is_decimal() else declared.to_physical())
         )

@@ -28,7 +28,7 @@ def spread(table: AnyFrame, key: Key, encoder: Encoder, *by: str) -> pl.LazyFram
         return table.lazy()
     (field,), names = key.fields, table.collect_schema().names()
     lists = table.lazy().with_columns(key.split(pl.col(field)).alias(field))
-    lists = lists.collect().lazy() if isinstance(encoder, Embedding) else lists
+    lists = collect([lists], None)[0].lazy() if isinstance(encoder, Embedding) else lists
     sums = [add(name) for name in names if name not in (field, *by)]
     tokens = lists.explode(field).group_by(field, *by).agg(sums)
     if not isinstance(encoder, Embedding):

@@ -32,7 +32,7 @@ from polars_catenc.fitted.export import (
     with_widened_floats,
 )
 from polars_catenc.fitted.program import Untranslatable
-from polars_catenc.fitted.scalars import as_column, as_held, as_instant, as_number, plain
+from polars_catenc.fitted.scalars import as_column, as_held, as_instant, as_items, as_number, plain
 from polars_catenc.keys import family, mismatch
 from polars_catenc.sources import Source
 
@@ -234,10 +234,16 @@ def _through_a_frame(state: State, row: Row) -> dict[str, Any]:
     if state.history and (name := request.timeline.columns[0]) in row and name not in types:
         zone = "UTC" if getattr(row[name], "tzinfo", None) else None
         types[name] = pl.Datetime("ns", zone)
-    used = (name for name in row if name in types)
-    source = Source(
-        pl.DataFrame(as_column(n, row[n], types[n], request.narrow.get(n)) for n in used)
+    lists = {key.columns[0] for key in request.slots if key.tokens and key.tokens.reads_lists}
+    columns = (
+        as_items(name, row[name], narrow)
+        if name in lists
+        else as_column(name, row[name], types[name], narrow)
+        for name in row
+        if name in types
+        for narrow in [request.narrow.get(name)]
     )
+    source = Source(pl.DataFrame(columns))
     encoded = {**row, **source.collect(transform(state, source)).row(0, named=True)}
     outputs = [dict.fromkeys(names) for names in state.names.values()]
     return {name: encoded[name] for name in arrange(row, request.features, outputs)}

@@ -1,5 +1,6 @@
 """Python's and NumPy's single values, in the forms that levels and times are held in."""
 
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -67,7 +68,18 @@ def as_column(name: str, value: Any, trained: pl.DataType, narrow: str | None) -
         ticks, rest = divmod(instant[1], _NANOSECONDS[trained.time_unit])
         if instant[0] == family(trained) and not rest:
             return pl.Series(name, [ticks]).cast(trained)
-    column = pl.Series(name, [value])
-    if narrow and isinstance(value, float) and column.cast(getattr(pl, narrow)).item() == value:
-        return column.cast(getattr(pl, narrow))
-    return column
+    return _narrowed(pl.Series(name, [value]), narrow)
+
+
+def as_items(name: str, value: Any, narrow: str | None) -> pl.Series:
+    """As `as_column`, for a list whose items match by value."""
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        return pl.Series(name, [plain(value)])
+    return _narrowed(pl.Series(name, [*map(plain, value)], strict=False), narrow).implode()
+
+
+def _narrowed(column: pl.Series, narrow: str | None) -> pl.Series:
+    if not (narrow and column.dtype.is_float()):
+        return column
+    short = column.cast(getattr(pl, narrow))
+    return short if short.cast(column.dtype).equals(column) else column

@@ -80,7 +80,10 @@ class Key:
     def as_given(self, schema: pl.Schema) -> Key:
         """With the level types that these rows have."""
         if self.tokens:
-            return replace(self, dtypes=(self.tokens.token_type(schema[self.tokens.column]),))
+            dtype = schema[self.tokens.column]
+            # `check` lets a column of another type pass only if it has no values.
+            blank = self.dtypes and not self.tokens.reads(dtype)
+            return self if blank else replace(self, dtypes=(self.tokens.token_type(dtype),))
         pairs = zip(self.columns, self.dtypes, strict=True)
         dtypes = (old if c in self.binned else level_type(schema[c]) for c, old in pairs)
         return replace(self, dtypes=tuple(dtypes))
@@ -95,6 +98,12 @@ class Key:
         if self.tokens and self.tokens.reads_lists:
             return {self.tokens.column: pl.List(self.dtypes[0])}
         return dict(zip(self.columns, self.dtypes, strict=True))
+
+    def written(self, text: pl.Expr) -> pl.Expr:
+        """A level that a user has declared, as it is spelt among the others."""
+        if self.tokens:
+            return self.tokens.written(text, self.clean)
+        return cleaned(text) if self.clean else text
 
     def split(self, whole: pl.Expr) -> pl.Expr:
         """A value's distinct tokens in order. With none, it has the one missing level."""
@@ -164,7 +173,11 @@ class Key:
         """Each column in its canonical form, or the number that stands for its bin."""
         if self.tokens:
             (column,) = self.columns
-            return [self.tokens.whole(source.column(column), source.schema[column])]
+            value, dtype = source.column(column), source.schema[column]
+            if not self.tokens.reads(dtype):
+                dtype = self.types[column]
+                value = pl.when(value.is_not_null()).then(pl.lit(None, dtype))
+            return [self.tokens.whole(value, dtype)]
         parts = {c: canonical(source.column(c), source.schema[c]) for c in self.columns}
         if self.clean:
             parts |= {c: cleaned(x) for c, x in parts.items() if source.schema[c] in TEXT}
@@ -225,7 +238,7 @@ class Key:
         require_columns(self.columns, source.schema, "column")
         for column, trained in zip(self.columns, self.dtypes, strict=True):
             given = source.schema[column]
-            if self.tokens:
+            if self.tokens and not source.is_all_null(column):
                 given = self.tokens.token_type(given)
             anything = pl.Null in (trained, given) or source.is_all_null(column)
             if family(given) != family(trained) and not anything:

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-# "#" and "%" tell C from C# and 5 from 5%.
-_SEPARATORS = r"[\s\p{P}&&[^#%]]"
-_KEPT = "\ue000"
+# "#", "%" and "*" tell C from C#, 5 from 5%, and A from A*.
+_MARKS = r"[\s\p{P}&&[^#%*]]"
+_NUMBER = rf"(?:\B-)?(?:\B\.)?\d+(?:{_MARKS}+\d+)*"
+_GRADE = r"\b\p{L}{1,2}-\B"
 
 
 def lowered(text: pl.Expr) -> pl.Expr:
@@ -19,14 +20,11 @@ def folded(text: pl.Expr) -> pl.Expr:
 
 def spaced(text: pl.Expr) -> pl.Expr:
     """Folded, with one space for each run of spaces and punctuation."""
-    return folded(text).str.replace_all(f"{_SEPARATORS}+", " ").str.strip_chars()
+    return folded(text).str.replace_all(f"{_MARKS}+", " ").str.strip_chars()
 
 
 def cleaned(text: pl.Expr) -> pl.Expr:
     """Folded, without spaces or punctuation, except where that would change a number or a grade."""
-    text = folded(text).str.strip_chars()
-    text = text.str.replace_all(r"^-(\d)", f"{_KEPT}$1").str.replace(r"(\w) ?-$", f"${{1}}{_KEPT}")
-    # A match takes the digit that follows, so every other gap is left for a second pass.
-    for _ in range(2):
-        text = text.str.replace_all(rf"(\d){_SEPARATORS}+(\d)", f"${{1}}{_KEPT}$2")
-    return text.str.replace_all(_SEPARATORS, "").str.replace_all(_KEPT, "-", literal=True)
+    text = folded(text.str.replace_all("[⁰¹²³⁴-⁹]+", "^$0")).str.replace_all(r"[\p{Pd}−]", "-")
+    kept = text.str.extract_all(rf"{_NUMBER}|{_GRADE}|[^\d{_MARKS}]+").list.join("")
+    return kept.str.replace_all(r"\s*(\p{P})\s*|(\s)\s*", "$1$2")

@@ -40,8 +40,15 @@ class Tokens(ABC):
         """For a training column of this type."""
         return self
 
+    def reads(self, dtype: pl.DataType) -> bool:
+        return dtype == pl.Null or (is_list(dtype) if self.reads_lists else dtype in TEXT)
+
+    def written(self, text: pl.Expr, clean: bool) -> pl.Expr:
+        """In the letters that its tokens have."""
+        return folded(text) if clean else lowered(text)
+
     def token_type(self, dtype: pl.DataType) -> pl.DataType:
-        if dtype not in (*TEXT, pl.Null):
+        if not self.reads(dtype):
             raise SchemaError(f"{self!r} needs text, but {self.column!r} is {dtype}. Cast it.")
         return pl.String()
 
@@ -92,10 +99,13 @@ class Items(Tokens):
     def settled(self, dtype: pl.DataType) -> Tokens:
         return replace(self, separator=None) if is_list(dtype) else self
 
+    def written(self, text: pl.Expr, clean: bool) -> pl.Expr:
+        return cleaned(text) if clean else text
+
     def token_type(self, dtype: pl.DataType) -> pl.DataType:
         if not self.reads_lists:
             return super().token_type(dtype)
-        if not (is_list(dtype) or dtype == pl.Null):
+        if not self.reads(dtype):
             raise SchemaError(
                 f"{self!r} needs a list of plain values, but {self.column!r} is {dtype}. "
                 "For text, give the separator=."
@@ -128,7 +138,7 @@ class Words(Tokens):
     """
 
     def split(self, whole: pl.Expr, clean: bool) -> pl.Expr:
-        return (folded if clean else lowered)(whole).str.extract_all(r"[\w&&[^_]]+")
+        return self.written(whole, clean).str.extract_all(r"[\w&&[^_]]+")
 
 
 @dataclass(frozen=True)

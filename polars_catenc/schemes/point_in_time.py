@@ -15,7 +15,9 @@ from polars_catenc.schemes.base import TICKS, Rows, Scheme, Timeline
 Span = float | str | timedelta
 
 _TICKS_PER_HALF_LIFE = 2**34
-_ROUNDING = 2**-51
+_LONGEST_GAP = 1_100 * _TICKS_PER_HALF_LIFE
+"""No float outlasts this, so a longer gap may be shortened to it."""
+_ROUNDING: dict[object, float] = {pl.Float32: 2**-23, pl.Float16: 2**-10}
 _EPOCH = datetime(2001, 1, 1)
 _MICROSECONDS = {"d": 86_400 * 10**6, "h": 3_600 * 10**6, "m": 60 * 10**6, "s": 10**6, "us": 1}
 _KINDS = {"number": "numbers", "time": "times without a zone", "zoned time": "times with a zone"}
@@ -146,7 +148,8 @@ class PointInTime(Timeline):
             time = time.cast(pl.Float64)
             time = pl.when(time.is_finite()).then(time)
             # A sum that rounds down would let a label through at a tie, as 0.7 + 0.1 < 0.8 does.
-            return time + float(delay) + (time.abs() + float(delay)) * _ROUNDING if delay else time
+            late, rounding = float(delay or 0), _ROUNDING.get(dtype.base_type(), 2**-51)
+            return time + late + (time.abs() + late) * rounding if late else time
         time = time.cast(pl.Datetime("us")) if dtype == pl.Date else time
         time = time.dt.offset_by(delay) if delay else time
         per_tick = {"ms": 10**6, "us": 10**3, "ns": 1}[getattr(dtype, "time_unit", "us")]
@@ -164,7 +167,10 @@ class PointInTime(Timeline):
     def ticks(self, clock: pl.Expr) -> pl.Expr:
         if not self.decays:
             return clock
-        return (self._half_lives(clock - clock.min()) * _TICKS_PER_HALF_LIFE).round().cast(pl.Int64)
+        ticks = (self._half_lives(clock - clock.min()) * _TICKS_PER_HALF_LIFE).round()
+        ticks = ticks.diff().fill_null(0).clip(0, _LONGEST_GAP).cast(pl.Int64).cum_sum()
+        message = f"half_life={self.half_life!r} is too short: the rows span over 10⁸ of them."
+        return checked(ticks, ticks < 0, message)
 
     def level_sees(self, statistic: pl.Expr, degree: int) -> pl.Expr:
         # A row is looked up where it adds nothing, so these subtractions round nothing away.

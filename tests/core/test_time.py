@@ -244,3 +244,13 @@ def test_bad_times_are_named():
             events().catenc.target_encode("x", target="y", folds=catenc.PointInTime("t", **options))
     with pytest.raises(catenc.CatencError, match="Recency needs a time"):
         events().catenc.recency_encode("x")
+
+
+def test_narrow_floats_keep_their_ties_and_far_times_only_underflow():
+    frame = pl.DataFrame({"k": "a", "t": np.arange(6) * 0.1, "y": np.arange(6.0)})
+    options = {"target": "y", "folds": catenc.PointInTime("t", delay=0.1), "smoothing": 0}
+    narrow = frame.cast({"t": pl.Float32}).catenc.target_encode(**options)
+    assert narrow["k"].to_list() == [None, None, 0, 0.5, 1, 1.5]
+    far = pl.DataFrame({"k": "a", "t": [0, 10**10, 10**10 + 1]})
+    counts = far.catenc.count_encode(folds=catenc.PointInTime("t", half_life=1))
+    assert counts["k"].to_list() == pytest.approx([0, 0, 0.5])

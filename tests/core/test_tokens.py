@@ -202,6 +202,9 @@ def test_what_tokens_cannot_do_is_named():
         (["ΟΔΟΣ", "οδός"], 1),
         (["1.5", "15", "-15", "1.2.3", "1.23"], 5),
         (["A+", "A-", "A", "C#", "C++", "C"], 6),
+        ([".5 mg", "-.5 mg", "5 mg", "temp -15", "temp 15", "$-15", "$15", "10²", "102"], 9),
+        (["1.5", "1/5", "1-5", "1 – 5", "1:5", "15", "–15", "-15"], 6),
+        (["O- blood", "O blood", "A*", "A–", "A-", "A", "covid-19", "COVID 19"], 6),
         (["か", "が", "कल", "काल"], 4),
     ],
 )
@@ -233,3 +236,33 @@ def test_spelling_spans_what_scikit_learn_finds():
     np.testing.assert_allclose(abs(found), abs(expected), atol=0.02)
     for few in (frame.clear(), frame.head(1)):
         assert few.catenc.spelling_encode().shape == (few.height, 30)
+
+
+def test_a_single_row_takes_lists_as_python_holds_them():
+    floats = pl.DataFrame({"k": pl.Series([[0.1], [0.2, 0.1]], dtype=pl.List(pl.Float32))})
+    fitted = floats.catenc.fit(catenc.OneHot("k"))
+    assert fitted.transform_row(floats.row(0, named=True)) == {"k_0.1": 1, "k_0.2": 0}
+    fitted = pl.DataFrame({"k": [[1], [2], None]}).catenc.fit(catenc.OneHot("k"))
+    for value, expected in (
+        (float("nan"), [0, 0, 1]),
+        ([], [0, 0, 1]),
+        ([1, 2.0], [1, 1, 0]),
+        ([1, 2.5, float("nan")], [1, 0, 0]),
+        (np.array([2]), [0, 1, 0]),
+    ):
+        assert list(fitted.transform_row({"k": value}).values()) == expected
+    for value in ("12", ["1"], 1):
+        with pytest.raises(catenc.SchemaError, match="'k'"):
+            fitted.transform_row({"k": value})
+    assert fitted.transform(pl.DataFrame({"k": [None]}, {"k": pl.Float64})).row(0) == (0, 0, 1)
+
+
+def test_declared_levels_are_spelt_as_the_tokens_are():
+    frame = pl.DataFrame({"s": ["Bus op"]})
+    assert frame.catenc.one_hot_encode(Words("s"), levels=["Bus", "op"]).row(0) == (1, 1)
+
+
+@pytest.mark.parametrize("encoder", [catenc.OneHot(Words("k")), catenc.Spelling()], ids=repr)
+def test_a_long_text_is_refused_by_codings_too(encoder):
+    with pytest.raises(catenc.DataError, match="over 10,000 characters"):
+        pl.DataFrame({"k": ["ab" * 5_001, "x"]}).catenc.encode(encoder)

@@ -38,7 +38,7 @@ class Arrays(Joins):
             plan = held.lazy().select(
                 k.identity(source).alias(str(i)) for i, k in enumerate(others)
             )
-            for key, column in zip(others, plan.collect(engine="in-memory"), strict=True):
+            for key, column in zip(others, collect([plan], 0)[0], strict=True):
                 known[key] = _first_rows(column.to_numpy())
         return [known[key] for key in keys]
 
