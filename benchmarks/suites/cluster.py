@@ -49,15 +49,15 @@ def peak_memory():
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
-def memory(folder, levels, files=2):
-    """The worst case for a merge: each of its files holds every level in every fold."""
+def memory(folder, levels, files, rows):
+    """`files` of `rows` each, which go through every level in every fold in turn."""
     folder.mkdir()
-    rows = levels * 5
     for number in range(files):
+        row = pl.col("row") + number * rows
         pl.LazyFrame({"row": pl.int_range(rows, eager=True)}).select(
-            customer=pl.format("customer_{}", pl.col("row") % levels),
-            returned=pl.col("row").hash(number) % 2,
-            fold=pl.col("row") // levels,
+            customer=pl.format("customer_{}", row % levels),
+            returned=row.hash() % 2,
+            fold=row // levels % 5,
         ).sink_parquet(folder / f"{number}.parquet")
     with cluster.local(workers=1) as client:
         cluster.fit(folder, catenc.Target(), client=client, **TARGET)
@@ -76,4 +76,5 @@ def run():
             report("Start 2 local workers", duration(time.perf_counter() - start))
             overhead(client, Path(name, "small"), files=8, rows=1_000)
             overhead(client, Path(name, "large"), files=4, rows=2_000_000)
-        memory(Path(name, "levels"), levels=10_000_000)
+        memory(Path(name, "worst"), levels=1_000_000, files=4, rows=5_000_000)
+        memory(Path(name, "most"), levels=10_000_000, files=2, rows=25_000_000)

@@ -273,3 +273,16 @@ def test_a_large_part_that_is_out_of_order_is_held(tmp_path, monkeypatch):
     )
     found = Job(part.schema, request, {}).encode_in_time(None, None, part)
     assert_close(found.collect(), catenc.encode(frame, catenc.Count("shop"), folds=folds))
+
+
+def test_rows_past_32_bits_are_encoded_out_of_fold():
+    part, options = (
+        Source(TRAIN, first_row=2**32 - 300),
+        engine.Options("returned", 5, 0, None, None, None),
+    )
+    request = engine.resolve(part, catenc.Target("shop"), options)
+    job = Job(part.schema, request, engine.find_constants(part, request))
+    numbers = pl.int_range(2**32 - 300, 2**32 + 300, dtype=pl.UInt64)
+    folded = TRAIN.with_columns(fold=catenc.KFold(5).fold(numbers, 0, 0))
+    expected = catenc.encode(folded, catenc.Target("shop"), target="returned", folds="fold")
+    assert_close(job.encoder(job.count(part))(part).collect()[["shop"]], expected[["shop"]])
