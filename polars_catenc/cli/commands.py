@@ -22,6 +22,7 @@ from polars_catenc.files import write
 from polars_catenc.files.paths import suffix
 from polars_catenc.fitted import FittedEncoder
 from polars_catenc.fitted.sql import DialectName
+from polars_catenc.keys import names_of
 from polars_catenc.locations import Location, atomic, locate
 from polars_catenc.schemes import Folds, as_scheme
 lazy from polars_catenc.cli.on_cluster import OnCluster
@@ -370,7 +371,7 @@ def _encoders(
 
 def _read_by(encoders: Sequence[Any]) -> list[str]:
     """The columns that these encode, and their parents."""
-    groups = [key for encoder in encoders for key in encoder.columns]
+    groups = [names_of(key) for encoder in encoders for key in encoder.columns]
     groups += [p for e in encoders for p in (getattr(e, "parents", None) or {}).values()]
     return list(dict.fromkeys(name for group in groups for name in group))
 

@@ -11,19 +11,34 @@ import polars as pl
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.encoders.registry import find_encoder
 from polars_catenc.errors import CatencError, SchemaError, require_columns
+from polars_catenc.keys import Grams, Items, Tokens, Words, names_of
 from polars_catenc.schemes import Folds, KFold, Ordered, PointInTime
 
-Keys = list[tuple[str, ...]]
+Keys = list[Any]
+"""Tuples of names, and tokens."""
+
+_TOKENS = re.compile(r"(words|grams|items)(?:\[(.+)\])?\((.+)\)")
 
 
 def keys(given: Iterable[str], present: Collection[str]) -> Keys:
-    """`a,b,a:b` as columns and interactions. A column's whole name is never split."""
+    """`a,b,a:b,words(a)` as columns, interactions and tokens. A whole name is never split."""
 
     def split(text: str, separator: str) -> list[str]:
-        return [text] if text in present else [part.strip() for part in text.split(separator)]
+        parts = [text] if text in present else re.split(rf"{separator}(?![^\[]*\]\()", text)
+        return parts if len(parts) == 1 and text in present else [part.strip() for part in parts]
 
-    found = [tuple(split(item, ":")) for text in given for item in split(text, ",")]
-    require_columns([name for key in found for name in key], present, "column")
+    def key(text: str) -> tuple[str, ...] | Tokens:
+        if text in present or not (found := _TOKENS.fullmatch(text)):
+            return tuple(split(text, ":"))
+        kind, option, column = found.groups()
+        if kind == "grams" and option:
+            return Grams(column, _json_or_text(option))
+        if kind == "items":
+            return Items(column, separator=option)
+        return Words(column) if kind == "words" else Grams(column)
+
+    found = [key(item) for text in given for item in split(text, ",")]
+    require_columns([name for key in found for name in names_of(key)], present, "column")
     return found
 
 

@@ -17,6 +17,7 @@ from polars_catenc.keys import (
     canonical,
     convert,
     family,
+    names_of,
     select_keys,
 )
 from polars_catenc.schemes import Rows, Timeline, as_scheme
@@ -66,7 +67,7 @@ def resolve(
 
     reserved = {*labels, *weights, *(scheme.columns if scheme else ())}
     varied = [
-        (encoder.for_columns([*map(_names, keys)], schema, reserved), keys, variant)
+        (encoder.for_columns([*map(names_of, keys)], schema, reserved), keys, variant)
         for encoder in listed
         for keys in [_selected(encoder, schema, reserved)]
         for variant in encoder.scheme(scheme).variants
@@ -133,15 +134,11 @@ def _selected(
     for option in ("parents", "levels"):
         given = getattr(encoder, option, None)
         for column in given if isinstance(given, Mapping) else ():
-            if (column,) not in map(_names, chosen):
+            if (column,) not in map(names_of, chosen):
                 raise SchemaError(
                     f"{option} names {column!r}, which {encoder.name} does not encode."
                 )
     return chosen
-
-
-def _names(chosen: tuple[str, ...] | Tokens) -> tuple[str, ...]:
-    return (chosen.column,) if isinstance(chosen, Tokens) else chosen
 
 
 def _feature(
@@ -152,7 +149,7 @@ def _feature(
     targets: set[str],
 ) -> Feature:
     parents: Sequence[str] = ()
-    columns = _names(chosen)
+    columns = names_of(chosen)
     if isinstance(encoder, Shrinkage) and encoder.parents and len(columns) == 1:
         parents = encoder.parents.get(columns[0], ())
         require_columns(parents, schema, "parent")

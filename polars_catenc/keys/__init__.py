@@ -14,6 +14,6 @@ from polars_catenc.keys.levels import (
     level_type,
     mismatch,
 )
-from polars_catenc.keys.selection import Columns, select_columns, select_keys
+from polars_catenc.keys.selection import Columns, names_of, select_columns, select_keys
 from polars_catenc.keys.text import cleaned
 from polars_catenc.keys.tokens import TOKENS, Grams, Items, Tokens, Words, is_list

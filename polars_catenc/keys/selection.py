@@ -48,6 +48,10 @@ def select_keys(
     return list(dict.fromkeys(chosen))
 
 
+def names_of(key: tuple[str, ...] | Tokens) -> tuple[str, ...]:
+    return (key.column,) if isinstance(key, Tokens) else key
+
+
 def _listed(columns: Column | Iterable[Column]) -> Iterable[Column]:
     if isinstance(columns, tuple) and any(isinstance(item, Tokens) for item in columns):
         raise CatencError(f"Tokens cannot be part of the interaction {columns!r}. Give a list.")

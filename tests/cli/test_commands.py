@@ -24,6 +24,24 @@ from tests import datasets
         ),
         ("-c city -e woe -e count:columns=shop", [catenc.WOE("city"), catenc.Count("shop")], {}),
         ("-e quantile:quantile=[0.2,0.8],m=2", catenc.Quantile(quantile=[0.2, 0.8], m=2), {}),
+        (
+            "-c 'words(city),grams[2](shop),items[_](shop)' -e target:reduce=sum,clean-text=true",
+            catenc.Target(
+                [
+                    catenc.Words("city"),
+                    catenc.Grams("shop", 2),
+                    catenc.Items("shop", separator="_"),
+                ],
+                reduce="sum",
+                clean_text=True,
+            ),
+            {},
+        ),
+        (
+            "-c 'items[,](city)' -e spelling:n-components=2",
+            catenc.Spelling(catenc.Items("city", separator=","), n_components=2),
+            {},
+        ),
         ("-e catboost --seed 3", catenc.CatBoost(), {"seed": 3}),
         ("-e auto", catenc.Auto(), {}),
         ("--folds 3 --repeats 2", catenc.Target(), {"folds": catenc.KFold(3, repeats=2)}),
