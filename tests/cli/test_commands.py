@@ -227,7 +227,7 @@ def test_update_gives_what_one_fit_does(run, attempt, flags):
     header = "zip,y,t,k\n"
     Path("a.csv").write_text(f"{header}007,Yes,2024-01-01,2024-01-02\n7,No,2024-01-02,2024-01-09\n")
     Path("b.csv").write_text(f"{header}7,yes,2024-01-03,2024-01-04\n8,yes,2024-01-04,2024-01-04\n")
-    Path("c.csv").write_text(f"{header}7,no,2024-01-05,\n")
+    Path("c.csv").write_text(f"{header}7,,2024-01-05,\n")
     run(f"fit a.csv b.csv c.csv -t y -o whole {flags}")
     run(f"fit a.csv -t y -o m {flags}")
     for new in ("b.csv", "c.csv"):
