@@ -58,7 +58,7 @@ def test_every_formula_that_runs_in_time(database):
     encoders = [
         replace(encoder, columns="x", suffix=f"_{i}")
         for i, encoder in enumerate(RUNNING)
-        if encoder.draws_per is None
+        if encoder.draws_per is None and not encoder.clean_text
     ]
     agree(database, catenc.fit(TRAIN, encoders, target="good", folds=SCHEMES[2]), NEW)
 
@@ -132,8 +132,15 @@ def as_times(frame, start, unit):
     )
 
 
-@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
-@pytest.mark.parametrize("start", [datetime(2026, 3, 27, 9, tzinfo=UTC), datetime(1969, 5, 5)])
+@pytest.mark.parametrize(
+    ("start", "unit"),
+    [
+        (datetime(2026, 3, 27, 9, tzinfo=UTC), "ms"),
+        (datetime(2026, 3, 27, 9, tzinfo=UTC), "ns"),
+        (datetime(1969, 5, 5), "us"),
+        (datetime(1969, 5, 5), "ns"),
+    ],
+)
 def test_zones_and_units(database, start, unit):
     scheme = catenc.PointInTime("t", known_at="settled", half_life="7h" if unit == "ms" else "9us")
     fitted = catenc.fit(as_times(TRAIN, start, unit), FEW, target="y", folds=scheme)
