@@ -1,46 +1,39 @@
 """`Auto` and LightGBM beside CatBoost's own model and encodings, from raw rows to predictions.
 
-Both train one fold of the published protocol: at most 5,000 trees at the rate 0.02, stopped after
-100 rounds without a better validation AUC.
+Each trains the first of the three models of `benchmarks.auto_quality`. CatBoost has its defaults,
+and stops after 100 rounds without a better validation loss.
 """
 
 from functools import partial
 
-import polars as pl
+import polars.selectors as cs
 
-from benchmarks import auto_quality
+from benchmarks.auto_quality import load, predict, with_auto
 from benchmarks.harness import compare, optional
-from polars_catenc.benchmarking.models import PUBLISHED
 from tests import datasets
 
 catboost = optional("catboost")
 
 
-def with_catboost(data):
-    columns, target = [name for (name,) in data.columns], data.roles.target
-    train, valid, test = (
-        part.with_columns(pl.col(columns).cast(pl.String).fill_null("")).to_pandas()
-        for part in auto_quality.parts(data, 0)
-    )
+def with_catboost(*parts):
+    train, valid, test = (p.with_columns(cs.string().fill_null("")).to_pandas() for p in parts)
     model = catboost.CatBoostClassifier(
-        iterations=5_000,
-        learning_rate=PUBLISHED.rate,
-        early_stopping_rounds=PUBLISHED.patience,
-        eval_metric="AUC",
-        cat_features=columns,
+        early_stopping_rounds=100,
+        cat_features=parts[0].select(cs.string()).columns,
         allow_writing_files=False,
         verbose=False,
     )
-    y_train, y_valid, _ = (part.pop(target) for part in (train, valid, test))
+    y_train, y_valid, _ = (part.pop("y") for part in (train, valid, test))
     return model.fit(train, y_train, eval_set=(valid, y_valid)).predict_proba(test)
 
 
 def measure(name):
-    data = auto_quality.load(name)
+    data = load(name)
+    parts = (*data.parts()[0], data.test)
     compare(
         f"Encode, train and predict one fold of {name}",
-        {"`Auto` and LightGBM": partial(auto_quality.predict, data, 0, auto_quality.with_auto)},
-        {"CatBoost": partial(with_catboost, data)} if catboost else {},
+        {"`Auto` and LightGBM": partial(predict, data.task, with_auto, *parts)},
+        {"CatBoost": partial(with_catboost, *parts)} if catboost else {},
     )
 
 

@@ -1,18 +1,22 @@
-"""Which encoders each column and combination gets."""
+"""Which encoders each column and combination gets, and which families join them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from itertools import islice, starmap
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
+from polars_catenc.auto import families
 from polars_catenc.auto.encoder import Auto
-from polars_catenc.auto.sample import Sample, is_sparse
+from polars_catenc.auto.families import Choice, Family, encoders_of
+from polars_catenc.auto.judge import Judge
+from polars_catenc.auto.sample import Sample, alone, is_sparse
 from polars_catenc.auto.search import Search
 from polars_catenc.auto.share import Share
 from polars_catenc.auto.trials import Trial, counts_tell
 from polars_catenc.encoders import Centred, Count, OneHot
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.engine import Options, Request, resolve
+from polars_catenc.engine import Options, resolve
+from polars_catenc.keys import Tokens, is_list
 from polars_catenc.sources import Source
 
 # Out of fold, each of a few large levels has a value for every fold, and a model fits that noise.
@@ -20,13 +24,8 @@ _FEW_LEVELS = 10
 # An indicator shrinks nothing, so that a rarer level needs the mean.
 _LEAST_ROWS = 5
 _MOST_NUMBERS = 100
-
-
-class Choice(NamedTuple):
-    trial: Trial
-    levels: int | None
-    encoders: list[Encoder]
-    reason: str
+# A number is a measurement, and has no levels, if more of the rows are alone with their value.
+_MOST_ALONE = 0.5
 
 
 class _Probe(Centred):
@@ -36,45 +35,111 @@ class _Probe(Centred):
 
 
 def choices(auto: Auto, source: Source, options: Options) -> list[Choice]:
-    """The columns, the combinations that are kept, and then the others that were tried."""
-    shared = {field.name: getattr(auto, field.name) for field in fields(Encoder)[1:]}
-    request = resolve(source, _Probe(auto.columns, **shared), options, serving=True)
-    sample = Sample(
-        source, request, auto.sample, _other_numbers(source, request, options.label_columns)
-    )
-    search = Search(sample, [feature.key.columns for feature in request.features])
-    verdicts = search.interactions(auto.budget, auto.max_interactions)
-    kept = [(trial, "many or rare levels") for trial in search.given]
-    kept += [(trial, reason) for trial, is_kept, reason in verdicts if is_kept]
+    """The features that are kept, the combinations that are not, and then the families."""
+    return _Choosing(auto, source, options).run()
 
-    sizes = {trial.columns: sample.level_sizes(trial.columns) for trial, _ in kept}
-    sparse = [key for key in sizes if is_sparse(sizes[key])]
-    # A share would come once for each class and target.
-    rarity = [Share if sum(len(o.responses) for o in request.targets) == 1 else Count]
-    rarity = rarity if counts_tell(sample, sparse) else []
 
-    def named(kind: type[Encoder], ending: str) -> Encoder:
-        return replace(kind(**shared), suffix=ending + (auto.suffix or "") or None)
+def _has_items(dtype: Any) -> bool:
+    """A list of floats is a vector, whose numbers are no levels."""
+    return is_list(dtype) and not dtype.inner.is_float()
 
-    def choice(trial: Trial, reason: str) -> Choice:
-        key, levels = trial.columns, len(sizes[trial.columns])
-        if len(key) == 1 and 1 < levels <= _FEW_LEVELS and (sizes[key] >= _LEAST_ROWS).all():
-            # Rows outside the sample may hold any number of rare levels.
-            indicators = OneHot(max_levels=_FEW_LEVELS, drop_first=levels == 2, **shared)
-            return Choice(trial, levels, [indicators], "few levels, none rare")
-        stays = len(key) == 1 and source.schema[key[0]].is_numeric() and levels > _FEW_LEVELS
-        encoders = [named(Centred, "_effect" * stays)]
-        encoders += [
-            named(k, f"_{k.__name__.lower()}") for k in (rarity if key in sparse else [Count])
+
+class _Choosing:
+    def __init__(self, auto: Auto, source: Source, options: Options) -> None:
+        self._auto, self._schema = auto, source.schema
+        self._shared = {field.name: getattr(auto, field.name) for field in fields(Encoder)[1:]}
+        request = resolve(source, _Probe(auto.columns, **self._shared), options, serving=True)
+        self._keys = [feature.key.columns for feature in request.features]
+        self._columns = tuple(key[0] for key in self._keys if len(key) == 1)
+        taken = {*request.read_columns, *options.label_columns}
+        free = {name: dtype for name, dtype in source.schema.items() if name not in taken}
+        # The model will have these too, so a feature that only stands in for them is no gain.
+        numbers = [name for name, dtype in free.items() if dtype.is_numeric()][:_MOST_NUMBERS]
+        # Whoever names the columns has left the others out.
+        self._numbers = numbers if auto.columns is None and "numbers" not in auto.without else []
+        self._lists = [c for c in free if auto.columns is None and _has_items(free[c])]
+        self._sample = Sample(source, request, auto.sample, numbers, self._numbers + self._lists)
+        # A share would come once for each class and target.
+        self._rarity = Share if sum(len(o.responses) for o in request.targets) == 1 else Count
+
+    def run(self) -> list[Choice]:
+        auto, search = self._auto, Search(self._sample, self._keys)
+        verdicts = search.interactions(auto.budget, auto.max_interactions)
+        trials = dict.fromkeys(search.given, "many or rare levels")
+        trials |= {trial: reason for trial, is_kept, reason in verdicts if is_kept}
+        self._core = self._encoded(trials)
+        kept = [self._with_options(choice) for choice in self._core]
+        rest = [Choice(t.columns, [], why, None, t.gain, t.z) for t, ok, why in verdicts if not ok]
+        for name, members in self._families():
+            if not (members and self._sample.responses.size):
+                continue
+            is_kept, gain, z = self._judge.consider(encoders_of(members))
+            reason = "helps a small model" if is_kept else "no help beyond noise"
+            rest.append(Choice((name,), None, reason, None, gain, z))
+            if is_kept:
+                kept += [self._with_options(m._replace(reason=name), extra=True) for m in members]
+        return kept + rest
+
+    @cached_property
+    def _judge(self) -> Judge:
+        named = [self._sample[c] for c in self._columns if self._schema[c].is_numeric()]
+        numbers = [*self._sample.context, *(x.cast(float).to_numpy() for x in named)]
+        return Judge(self._sample, encoders_of(self._core), numbers)
+
+    def _families(self) -> Iterator[Family]:
+        auto, sample = self._auto, self._sample
+        if "half_lives" not in auto.without:
+            yield from families.half_lives(sample, self._keys)
+        yield from self._numbers_as_levels()
+        if "text" not in auto.without:
+            yield from families.text(sample, self._columns, self._lists)
+        if "row" not in auto.without and auto.budget and auto.max_interactions:
+            yield from families.whole_row(sample, self._columns)
+
+    def _numbers_as_levels(self) -> Iterator[Family]:
+        sizes = {name: self._sample.level_sizes((name,)) for name in self._numbers}
+        numbers = [n for n in sizes if len(sizes[n]) > 1 and alone(sizes[n]) <= _MOST_ALONE]
+        if not numbers:
+            return
+        core: Any = [choice.key for choice in self._core]
+        search = Search(self._sample, core + [(name,) for name in numbers])
+        room = self._auto.max_interactions - len(core) + len(self._keys)
+        verdicts = search.interactions(self._auto.budget, room, among=numbers)
+        yield "combinations with numbers", self._encoded({t: "" for t, ok, _ in verdicts if ok})
+        many = [t for t in search.given[len(core) :] if len(sizes[t.columns[0]]) > _FEW_LEVELS]
+        yield "numbers as levels", self._encoded(dict.fromkeys(many, ""))
+
+    def _encoded(self, reasons: dict[Trial, str]) -> list[Choice]:
+        sparse = [t.columns for t in reasons if is_sparse(self._sample.level_sizes(t.columns))]
+        rarity = [self._rarity] if counts_tell(self._sample, sparse) else []
+        return [
+            self._choice(trial, reason, rarity if trial.columns in sparse else [Count])
+            for trial, reason in reasons.items()
         ]
-        return Choice(trial, levels, encoders, reason + "; the number stays" * stays)
 
-    rejected = [Choice(t, None, [], reason) for t, is_kept, reason in verdicts if not is_kept]
-    return [*starmap(choice, kept), *rejected]
+    def _choice(self, trial: Trial, reason: str, counts: Sequence[type[Encoder]]) -> Choice:
+        key, sizes = trial.columns, self._sample.level_sizes(trial.columns)
+        levels = len(sizes)
+        if len(key) == 1 and 1 < levels <= _FEW_LEVELS and (sizes >= _LEAST_ROWS).all():
+            # Rows outside the sample may hold any number of rare levels.
+            indicators = OneHot(max_levels=_FEW_LEVELS, drop_first=levels == 2)
+            return Choice(key, [indicators], "few levels, none rare", levels, *trial[1:])
+        stays = len(key) == 1 and self._schema[key[0]].is_numeric() and levels > _FEW_LEVELS
+        encoders: list[Encoder] = [Centred(suffix="_effect" * stays or None)]
+        encoders += [kind(suffix=f"_{kind.__name__.lower()}") for kind in counts]
+        return Choice(key, encoders, reason + "; the number stays" * stays, levels, *trial[1:])
 
+    def _with_options(self, choice: Choice, *, extra: bool = False) -> Choice:
+        shared = dict(self._shared)
+        if extra:
+            # A column that nobody asked to have encoded must not stop the rows.
+            shared = {name: value for name, value in shared.items() if value != "error"}
+        if isinstance(choice.key, Tokens):
+            del shared["max_unique"], shared["cut"]
 
-def _other_numbers(source: Source, request: Request, labels: Sequence[str]) -> list[str]:
-    """The model will have these too, so a combination that only stands in for them is no gain."""
-    taken = {*request.read_columns, *labels}
-    numbers = (n for n, dtype in source.schema.items() if dtype.is_numeric() and n not in taken)
-    return list(islice(numbers, _MOST_NUMBERS))
+        def settled(encoder: Encoder) -> Encoder:
+            suffix = (encoder.suffix or "") + (self._auto.suffix or "") or None
+            clean = encoder.clean_text or self._auto.clean_text
+            return replace(replace(encoder, **shared), suffix=suffix, clean_text=clean)
+
+        return choice._replace(encoders=[*map(settled, choice.encoders or ())])

@@ -1,18 +1,21 @@
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import polars as pl
 
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.encoders.registry import register
 from polars_catenc.engine import Chooser, Options
-from polars_catenc.errors import CatencError, require_number
+from polars_catenc.errors import CatencError, require_choice, require_number
 from polars_catenc.schemes import Folds
 from polars_catenc.sources import Source
 
 # Loading a saved encoder imports this module, and needs neither NumPy nor LightGBM.
-lazy from polars_catenc.auto.choices import Choice, choices
+lazy from polars_catenc.auto.choices import choices
+lazy from polars_catenc.auto.families import Choice, encoders_of
+
+Extra = Literal["numbers", "row", "text", "half_lives"]
 
 _TABLE: dict[str, Any] = {
     "feature": pl.String,
@@ -29,6 +32,9 @@ _TABLE: dict[str, Any] = {
 class Auto(Chooser):
     """Choose each column's encoding, and the pairs and triples of columns worth encoding too.
 
+    It also tries numbers as levels, the whole row, the parts of texts and lists, and half-lives,
+    and keeps each of these families if it helps a small model on held-out rows.
+
     The call reads a sample of the training rows to choose. The same rows and seed give the same
     columns through `encode` and `fit`, and `explain` says why each was chosen.
 
@@ -40,6 +46,8 @@ class Auto(Chooser):
         The most of them to keep.
     sample
         The most rows to choose from. All rows are encoded.
+    without
+        Families not to try: "numbers", "row", "text" or "half_lives". SQL cannot express "text".
 
     Examples
     --------
@@ -51,20 +59,20 @@ class Auto(Chooser):
     budget: int = 300
     max_interactions: int = 60
     sample: int = 50_000
+    without: Extra | Sequence[Extra] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_number("budget", self.budget, least=0, whole=True)
         require_number("max_interactions", self.max_interactions, least=0, whole=True)
         require_number("sample", self.sample, least=1, whole=True)
+        without = self.without if isinstance(self.without, list | tuple) else [self.without]
+        for family in without:
+            require_choice("Each of without", family, Extra)
+        object.__setattr__(self, "without", tuple(without))
 
     def choose(self, source: Source, options: Options) -> Sequence[Encoder]:
-        # Columns that share an encoder share its passes over the data.
-        keys: dict[Encoder, list[tuple[str, ...]]] = {}
-        for choice in self._choices(source, options):
-            for encoder in choice.encoders:
-                keys.setdefault(encoder, []).append(choice.trial.columns)
-        return [replace(encoder, columns=columns) for encoder, columns in keys.items()]
+        return encoders_of(self._choices(source, options))
 
     def explain(
         self,
@@ -79,15 +87,16 @@ class Auto(Chooser):
     ) -> pl.DataFrame:
         """What `encode` and `fit` choose when given these arguments, and why.
 
-        There is a row for each column, then for each combination that is kept, and then for each
-        that was tried and has no `encoders`. `gain` is the share of the target's variance that it
-        explains out of fold, beyond the columns alone if it is a combination. `z` is the evidence
-        for that in standard errors.
+        There is a row for each feature that is kept, then for each combination that was tried and
+        has no `encoders`, and then for each family, whose `encoders` are null. `gain` is the share
+        of the target's variance that a feature explains out of fold, beyond the columns alone if
+        it is a combination, or the share of the small model's loss that a family saves. `z` is the
+        evidence for that in standard errors.
         """
         options = Options(target, folds, seed, weight, positive, classes)
         rows = [
-            ("_x_".join(trial.columns), levels, [e.name for e in encoders], *trial[1:], reason)
-            for trial, levels, encoders, reason in self._choices(Source(frame).settle(), options)
+            (c.name, c.levels, c.encoder_names, c.gain, c.z, c.reason)
+            for c in self._choices(Source(frame).settle(), options)
         ]
         return pl.DataFrame(rows, _TABLE, orient="row")
 

@@ -5,7 +5,7 @@ misses a tree model learns unaided, and more features for it only add noise. So 
 add to the trees, unless it adds so much to the sum that a linear model could not do without it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -60,11 +60,15 @@ class Search:
         self._over_trees: Trials = {}
         self._shortlist: dict[Trial, Floats] = {}
 
-    def interactions(self, budget: int, most: int) -> list[Verdict]:
-        """Tries at most `budget` combinations. Those that it keeps, at most `most`, come first."""
+    def interactions(self, budget: int, most: int, among: Collection[str] = ()) -> list[Verdict]:
+        """Tries at most `budget` combinations, each with a column `among` any that are given.
+
+        Those that it keeps, at most `most`, come first.
+        """
         strongest = [t.columns[0] for t in best_first(self.given) if len(t.columns) == 1]
         named = {frozenset(trial.columns) for trial in self.given}
         fresh = (pair for pair in _pairs(strongest) if pair not in named)
+        fresh = (pair for pair in fresh if not (among and pair.isdisjoint(among)))
         pairs = list(islice(fresh, round(budget * _PAIRS_SHARE)))
         if not (pairs and most and self._sample.responses.size):
             return []
