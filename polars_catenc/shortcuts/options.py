@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict
 import polars as pl
 
 from polars_catenc.api import Targets
+from polars_catenc.auto.encoder import Extra
 from polars_catenc.encoders.base import DType, Levels, Missing, Per, Reduction, Unseen
 from polars_catenc.encoders.bayesian import Dist
 from polars_catenc.encoders.glmm import Family
@@ -120,6 +121,7 @@ class AutoOptions(Supervised, total=False):
     budget: int
     max_interactions: int
     sample: int
+    without: Extra | Sequence[Extra]
 
 
 class Numbered(Common, total=False):

@@ -119,7 +119,10 @@ def _refusal(feature: Feature, reason: str) -> CatencError:
 def _require_expressible(state: State, feature: Feature) -> None:
     encoder, refuse = feature.encoder, partial(_refusal, feature)
     if any(key.tokens or key.clean for key in feature.keys) and not has_plain_items(state, feature):
-        raise refuse("databases split, fold and normalise text differently")
+        raise refuse(
+            "databases split, fold and normalise text differently. If Auto chose it, fit "
+            "Auto(without='text')"
+        )
     if not is_tabular(per_level(feature)):
         raise refuse("its hash or draws exist only here")
     if "error" in (encoder.unseen, encoder.missing):
