@@ -8,8 +8,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: $(VENV)/.core
 	$(BIN)/python examples/demo.py
 
+# The test processes fill the cores, so LightGBM's and NumPy's own threads would only compete.
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 -q
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 -q
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
