@@ -76,7 +76,8 @@ def with_skrub(task, train, others):
 
 
 def with_own_categories(task, train, others):
-    levels = {c.name: pl.Enum(c.drop_nulls().unique().sort()) for c in train.select(cs.string())}
+    texts = train.drop("y").select(cs.string())
+    levels = {column.name: pl.Enum(column.drop_nulls().unique().sort()) for column in texts}
     parts = (part.cast(levels, strict=False).drop("y").to_pandas() for part in (train, *others))
     # LightGBM reads an ordered category as a number.
     return [part.assign(**{c: part[c].cat.as_unordered() for c in levels}) for part in parts]
