@@ -39,5 +39,5 @@ def measure(name):
 
 def run():
     if (datasets.FOLDER / "datasets.toml").exists():
-        for name in ("telecom", "employee", "promotion"):
+        for name in ("employee", "promotion", "adult", "open_payments"):
             measure(name)
