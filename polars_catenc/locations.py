@@ -101,6 +101,8 @@ def locate(path: PathLike | Remote, storage_options: StorageOptions = None) -> L
             "A URL must hold no password or token, since messages show it. "
             "Give them in storage_options, or in the environment."
         )
+    if "//" in url[2]:
+        raise CatencError(f"The URL {url[0]} has two slashes in a row. Remove one.")
     require_extra("obstore", "cloud")
     return Remote(url[1], url[2], storage_options)
 

@@ -104,6 +104,7 @@ def encode(
             raise CatencError(f"--model and --output are both {model}. Name two files.")
     with _place(scheduler) as place:
         place.check_output(rows, read)
+        text = [*(text or ()), *parsing.split_texts(columns)]
         data = place.open(inputs, reading, _types(text, time, known_at))
         data = data.with_roles([target, weight], [time, known_at])
         labels = data.labels(target, positive, classes)
@@ -147,6 +148,7 @@ def fit(
     scheme = parsing.timeline(time, delay, known_at, half_life) or ...
     check_output(model := reading.locate(output), reading.find(inputs))
     with _place(scheduler) as place:
+        text = [*(text or ()), *parsing.split_texts(columns)]
         data = place.open(inputs, reading, _types(text, time, known_at))
         data = data.with_roles([target, weight], [time, known_at])
         labels = data.labels(target, positive, classes)
@@ -199,7 +201,14 @@ def update(
     data = Here().open(inputs, reading, fitted)
     data = data.with_roles([*targets, request.weight], _times(fitted))
     with working("Fitting"):
-        fitted.update(data.scan(), labels_only=labels_only).save(updated)
+        grown = fitted.update(data.scan(), labels_only=labels_only)
+    before, after = (x.features["output"].to_list() for x in (fitted, grown))
+    if lost := [name for name in before if name not in after]:
+        raise CatencError(
+            f"These rows bring new classes or levels, which would turn {lost[:5]} into other "
+            f"columns ({after[:5]}). Check their spelling, or fit again on all the rows."
+        )
+    grown.save(updated)
 
 
 @app.command(
@@ -229,6 +238,8 @@ def sql(
 ) -> None:
     """Print one SQL query that encodes new rows, as apply would."""
     options = storage_options(storage_option)
+    if "/" in (tables or ""):
+        raise CatencError("--tables starts the names of tables. Say where they go with --folder.")
     fitted, prefix = _load(locate(model, options)), tables.split(".") if tables else None
     kept = None if keep is None else [name for name in keep.split(",") if name]
     query = fitted.to_sql(table.split("."), dialect, kept, tables=prefix, latest=latest)

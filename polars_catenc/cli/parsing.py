@@ -24,8 +24,7 @@ def keys(given: Iterable[str], present: Collection[str]) -> Keys:
     """`a,b,a:b,words(a)` as columns, interactions and tokens. A whole name is never split."""
 
     def split(text: str, separator: str) -> list[str]:
-        parts = [text] if text in present else re.split(rf"{separator}(?![^\[]*\]\()", text)
-        return parts if len(parts) == 1 and text in present else [part.strip() for part in parts]
+        return [text] if text in present else [part.strip() for part in _parts(text, separator)]
 
     def key(text: str) -> tuple[str, ...] | Tokens:
         if text in present or not (found := _TOKENS.fullmatch(text)):
@@ -40,6 +39,17 @@ def keys(given: Iterable[str], present: Collection[str]) -> Keys:
     found = [key(item) for text in given for item in split(text, ",")]
     require_columns([name for key in found for name in names_of(key)], present, "column")
     return found
+
+
+def split_texts(given: Iterable[str] | None) -> list[str]:
+    """The columns that `--columns` splits into tokens, which are text whatever they look like."""
+    found = (_TOKENS.fullmatch(item.strip()) for text in given or () for item in _parts(text, ","))
+    return [x[3] for x in found if x and (x[1] != "items" or x[2])]
+
+
+def _parts(text: str, separator: str) -> list[str]:
+    """A separator in the brackets of `items[,](a)` parts nothing."""
+    return re.split(rf"{separator}(?![^\[]*\]\()", text)
 
 
 def encoder(text: str, present: Collection[str]) -> Encoder:

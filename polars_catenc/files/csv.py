@@ -20,6 +20,7 @@ Decimal = Literal[".", ","]
 _SAMPLE_CHARACTERS = 2**13
 _SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
+_WORD = re.compile(r"(?i)\s*(?!(?:na|n/a|nan|null|inf|infinity)\s*$)[^\W\d]")
 _ASK = "Say how many lines are above the header with --skip-lines"
 
 
@@ -90,9 +91,12 @@ class Layout:
         csv.field_size_limit(max(csv.field_size_limit(), 2**24))
         dialect: Any = {"escapechar": self.escape, "skipinitialspace": self.padded, "strict": True}
         with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(
-                islice(file, self.skip_lines, None), delimiter=self.separator, **dialect
-            )
+            lines: Iterator[str] = islice(file, self.skip_lines, None)
+            if self.escape:
+                # A backslash before any other character, as in a path, escapes nothing.
+                escapes = re.compile(rf'\\([\\"{re.escape(self.separator)}])?')
+                lines = (escapes.sub(lambda x: x[0] if x[1] else x[0] * 2, text) for text in lines)
+            reader = csv.reader(lines, delimiter=self.separator, **dialect)
             line = self.skip_lines
             try:
                 for cells in reader:
@@ -124,6 +128,8 @@ def find_layout(path: Path, options: CsvOptions) -> Layout:
     escape = "\\" if dialect and dialect.escapechar == "\\" else None
     unquoted = re.sub('"[^"]*"', "", text)
     padded = 0 < unquoted.count(separator) < 1.25 * unquoted.count(f"{separator} ")
+    # The header decides, so that a level's own spaces do not depend on the rows beside it.
+    padded &= unquoted.partition(separator)[2].startswith(" ") or f'{separator} "' in text
     layout = Layout(separator, escape, padded, options.skip_lines or 0)
     sample = list(islice((row for row in layout.rows(path) if _reach(row[1])), _SAMPLE_ROWS))
     if not sample:
@@ -177,7 +183,11 @@ def _header_position(sample: list[tuple[int, list[str]]]) -> int:
         )
     # A title that holds the separator is as wide as a header, but stands apart from one.
     apart = len(below) > 1 and lines[at + 1] - lines[at] > lines[at + 2] - lines[at + 1]
-    if apart and any(numbers[2]) and not any(numbers[1]):
+    # Or the next row has a word above each column of numbers.
+    numeric = [i for i, own in enumerate(zip(*numbers[2:], strict=False)) if all(own)]
+    words = [i < len(below[0]) and _WORD.match(below[0][i]) for i in numeric]
+    headed = len(below) > 10 and words and all(words)
+    if (apart or headed) and any(numbers[2]) and not any(numbers[1]):
         raise FormatError(f"Line {lines[at]} may be the header, or a title above it. {_ASK}.")
     return at
 
@@ -214,5 +224,7 @@ def _rewrite(path: Path, copy: IO[bytes], layout: Layout) -> None:
                     f"Line {line} has {len(cells)} fields, but the header has {width}. Quote "
                     f"values that hold {layout.separator!r}, or give --separator or --skip-lines."
                 )
-            if not (0 < len(cells) < _reach(layout.names) and cells[0].startswith("#")):
+            # A short row may also start with a colour or a tag, such as #1001.
+            comment = cells and cells[0].startswith("#" if len(cells) == 1 else ("# ", "##"))
+            if not (comment and len(cells) < _reach(layout.names)):
                 writer.writerow(cells)

@@ -14,6 +14,7 @@ _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})|\+[1-9][0-9]{0,5}"
 _LEAD = r"[-+]?[1-9][0-9]{0,2}"
 _GAP = r"'’\xa0\u2009\u202f"
 _OVER_17_DIGITS = r"[1-9](?:[^0-9eE]?[0-9]){16,}[^0-9eE]?[1-9][^eE]*$"
+_IP_ADDRESS = r"^\s*[0-9]{1,3}(?:\.(?:1[0-9]{2}|2[0-4][0-9]|25[0-5])){3}\s*$"
 _ANSWER = "(?i:yes|no|y|n)"
 _FIELDS = {"%m": "(?:0?[1-9]|1[0-2])", "%Y": "[0-9]{4}", "%B": "[A-Za-z]{3,9}", "%p": "(?i:[ap]m)"}
 _FIELDS |= {"%b": _FIELDS["%B"], "%.f": r"(?:\.[0-9]{1,6}0*)?", "%#z": "(?:Z|[-+][0-9:]{2,5})"}
@@ -53,6 +54,7 @@ class Number(Kind):
 
     def fits(self, text: pl.Expr) -> pl.Expr:
         fits = super().fits(text)
+        fits = fits & ~text.str.contains(_IP_ADDRESS) if self.formatted else fits
         return fits & ~text.str.contains(_OVER_17_DIGITS) if self.dtype.is_float() else fits
 
     def parse(self, text: pl.Expr) -> pl.Expr:
@@ -125,12 +127,13 @@ def times(day: str) -> list[Time]:
     """A layout of the day, alone and with each kind of clock."""
     joints = " T" if day == "%Y-%m-%d" else " "
     clocks = [f"{day}{joint}%H:%M{seconds}" for seconds in (":%S%.f", "") for joint in joints]
-    halves = [f"{day} %I:%M{seconds} %p" for seconds in (":%S", "")]
+    halves = [f"{day} %I:%M{seconds}{gap}%p" for seconds in (":%S", "") for gap in (" ", "")]
     return [
         _time(day),
         _time(*clocks, day),
         _time(*halves, day),
         _time(*(f"{c}%#z" for c in clocks)),
+        _time(f"{clocks[0]} %#z", f"{clocks[0]} UTC"),
     ]
 
 

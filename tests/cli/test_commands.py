@@ -250,3 +250,17 @@ def test_sql_gives_what_apply_does(run, train, flags):
     expected = catenc.load("m").transform(train).select(found.columns)
     assert set(found.columns) == {"price", "city", "shop"}
     assert_frame_equal(found.sort("price", "shop"), expected.sort("price", "shop"))
+
+
+def test_tokens_are_read_as_text(run):
+    Path("codes.tsv").write_text("k\ty\n1,2\t1\n2,3\t0\n")
+    assert run("encode codes.tsv -c 'items[,](k)' -e one_hot -o -").startswith("k_1,k_2,k_3,y")
+
+
+def test_an_update_that_would_change_the_columns_keeps_the_model(run, attempt):
+    Path("old.csv").write_text("k,y\na,Yes\na,No\nb,Yes\n")
+    Path("new.csv").write_text("k,y\na,1\nb,0\n")
+    run("fit old.csv -t y -o model")
+    before = Path("model").read_bytes()
+    assert "new classes" in attempt("update model new.csv -o model").err
+    assert Path("model").read_bytes() == before

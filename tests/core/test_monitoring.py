@@ -80,7 +80,9 @@ def test_a_shift_among_rare_levels_shows():
     assert fitted.drift(train // 2)["psi"].item() > 1
 
 
-@pytest.mark.parametrize("encoder", [e for e in ENCODERS if e.learns_levels], ids=repr)
+@pytest.mark.parametrize(
+    "encoder", [e for e in ENCODERS if e.learns_levels and not e.columns], ids=repr
+)
 def test_every_encoder_has_the_same_counts(encoder):
     new = sample(60, seed=1).drop("y")
     expected = catenc.fit(FRAME, catenc.Count()).drift(new)

@@ -360,3 +360,28 @@ def test_what_the_csv_module_writes_is_read_back(
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([("a", "b", "c"), *rows])
     path.write_bytes(text.getvalue().encode(encoding))
     assert catenc.scan(path).collect().rows() == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("y,k\n" + "1, x\n" * 10, [" x"] * 10),
+        ('k,y\nC:\\dir\\new,1\n"say \\"hi\\"",0\n', ["C:\\dir\\new", 'say "hi"']),
+        ("k,n,note\n#a,1\nb,2,x\n# a comment, here\n#c,3\nd,4,y\n", ["#a", "b", "#c", "d"]),
+        ("k;y\n192.168.100.200;1\n172.217.168.110;0\n", ["192.168.100.200", "172.217.168.110"]),
+        (
+            "k,y\n2024-01-01 10:00:00 UTC,1\n2024-01-01 11:00:00 +0100,0\n",
+            [datetime(2024, 1, 1, 10, tzinfo=UTC)] * 2,
+        ),
+        ("k,y\n1/31/24 1:05:06PM,1\n", [datetime(2024, 1, 31, 13, 5, 6)]),
+    ],
+)
+def test_values_keep_what_they_say(tmp_path, text, expected):
+    (path := tmp_path / "rows.csv").write_text(text)
+    assert catenc.scan(path).collect()["k"].to_list() == expected
+
+
+def test_a_title_as_wide_as_the_header_is_not_taken_for_it(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("Sales, January\nshop,y\n" + "a,1\n" * 40)
+    with pytest.raises(catenc.FormatError, match="skip"):
+        catenc.scan(path)
