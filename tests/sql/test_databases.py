@@ -195,3 +195,47 @@ def test_postgres_expects_no_more_rows_than_go_in(postgres, dtype, tables):
     postgres.transform(fitted, frame, tables=tables)
     query = fitted.to_sql("events", "postgres", keep=[], tables=tables)
     assert " rows=1000 " in postgres.execute(f"EXPLAIN {query}").fetchone()[0]
+
+
+@pytest.mark.parametrize("stale", ["x_n", "X_N"])
+def test_a_stale_column_cannot_hide_an_output(stale):
+    frame, database = numbered(["a", "b"]), DuckDB()
+    query = catenc.fit(frame, catenc.Count("x", suffix="_n")).to_sql("events")
+    database.load("events", frame)
+    database.execute(f"CREATE VIEW encoded AS {query}")
+    assert database.query("SELECT x_n FROM encoded").rows() == [(1,), (1,)]
+    database.load("events", frame.with_columns(pl.lit(5.0).alias(stale)))
+    with pytest.raises(database.error, match=f"already has a column.*{stale}"):
+        database.query(f"SELECT x_n FROM ({query})")
+
+
+def test_stages_leave_the_users_columns_alone(database):
+    fitted, frame = many_keys()
+    agree(database, fitted, frame.with_columns(catenc_0=pl.col("id") + 77))
+
+
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "JSONB", "BYTEA"])
+def test_postgres_takes_no_other_type_for_text(postgres, kind):
+    frame = numbered(['"a"' if kind == "JSONB" else "2020-01-01"])
+    with pytest.raises(postgres.error, match="held text in training"):
+        postgres.transform(catenc.fit(frame, catenc.Ordinal("x")), frame, x=kind)
+
+
+@pytest.mark.parametrize("kind", ["UUID", "VARCHAR(40)", "CHAR(40)"])
+def test_other_types_of_text_are_text(postgres, kind):
+    frame = numbered(["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"])
+    agree(postgres, catenc.fit(frame, catenc.Ordinal("x")), frame, x=kind)
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"), [(1, date(2020, 1, 1)), (True, "t"), (date(2020, 1, 1), "2020-01-01")]
+)
+def test_duckdb_converts_no_wrong_type(trained, given):
+    with pytest.raises(DuckDB.error, match=r"in training|\(DATE, "):
+        DuckDB().transform(catenc.fit(numbered([trained]), catenc.Ordinal("x")), numbered([given]))
+
+
+@pytest.mark.parametrize("step", [0.01, 100.0])
+def test_the_ends_of_the_floats_fall_in_bins(database, step):
+    fitted = catenc.fit(numbered([i * step for i in range(20)]), catenc.Ordinal("x", max_unique=4))
+    agree(database, fitted, numbered([1.7e308, -1.7e308, 5e-324, -5e-324]))

@@ -29,7 +29,9 @@ class Widths:
         low, width, edge = map(dialect.literal, (self.low, self.width, EDGE))
         place = exp.Div(this=exp.paren(x - low), expression=width, typed=True) + edge
         last = self.count - 1
-        clipped = exp.case().when(place < 0, "0").when(place > last, str(last))
+        # The outer bins are found without arithmetic, which PostgreSQL stops when out of range.
+        lowest, highest = (dialect.literal(self.low + (i + 0.5) * self.width) for i in (0, last))
+        clipped = exp.case().when(x < lowest, "0").when(x > highest, str(last))
         return clipped.else_(dialect.fill(dialect.floor, x=place))
 
 
@@ -67,7 +69,7 @@ def bins_of(state: State, key: Key) -> dict[str, Bins]:
     for column in key.binned:
         found: list[Any] = [state.constants[name] for name in key.bin_names(column)]
         if found[-1] is not None:
-            listed = key.cut == "quantile"
+            listed = key.cut != "width"
             bins[column] = (
                 Starts(found[0], key.special)
                 if listed

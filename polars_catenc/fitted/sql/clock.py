@@ -10,12 +10,12 @@ lazy from sqlglot import exp
 from polars_catenc.engine import State
 from polars_catenc.errors import CatencError
 from polars_catenc.fitted.sql.dialects import BAD_INTEGER, BAD_PATH, Dialect, checked
-from polars_catenc.fitted.sql.levels import ROWS, read
+from polars_catenc.fitted.sql.levels import HELPER, ROWS, read
 from polars_catenc.fitted.sql.stages import Stage, side_by_side
 from polars_catenc.fitted.sql.table import Table
 
-ELAPSED = "catenc_elapsed"
-_WHOLE, _REST, _MOMENT = "catenc_whole", "catenc_rest", "catenc_moment"
+ELAPSED = f"{HELPER}_elapsed"
+_WHOLE, _REST, _MOMENT = f"{HELPER}_whole", f"{HELPER}_rest", f"{HELPER}_moment"
 _BRANCHES = 16
 _MOST_WHOLE = 2**62 - 1
 """The difference of two such times fits in 64 bits."""
@@ -132,7 +132,7 @@ class _Search:
     """
 
     def __init__(self, arrivals: Sequence[float], number: int) -> None:
-        self.name, self._arrivals = f"catenc_step_{number}", pl.Series(arrivals)
+        self.name, self._arrivals = f"{HELPER}_step_{number}", pl.Series(arrivals)
         self._strides = [1]
         while self._strides[0] * _BRANCHES < len(arrivals):
             self._strides.insert(0, self._strides[0] * _BRANCHES)

@@ -44,6 +44,8 @@ class Dialect:
     as_decimal: str = f"CASE WHEN {_DIGITS} = :x THEN {_DIGITS} END"
     is_nan: str = ":x = CAST('NaN' AS DOUBLE)"
     floor: str = "CAST(FLOOR(:x) AS BIGINT)"
+    lacks_columns: str = ""
+    """Stops if `:source` has any of `:names`, where a name given twice would be no error."""
     spelt_out: str = r"\x00"
     """The characters that cannot be trusted between quotes, and are written by their number."""
     not_in_names: str = r"\x00"
@@ -149,7 +151,13 @@ def checked(condition: str, value: str, failure: str) -> str:
 
 # SQLite and PostgreSQL have no function that raises, but their errors quote the bad input.
 BAD_PATH = "json_extract('{}', :message)"
-BAD_INTEGER = "CAST(CAST(:message || CAST(pg_typeof(:x) AS TEXT) AS INTEGER) AS TEXT)"
+# The subquery keeps the planner from trying the cast on a constant.
+BAD_INTEGER = "CAST(CAST((SELECT :message) || CAST(pg_typeof(:x) AS TEXT) AS INTEGER) AS TEXT)"
+_POSTGRES_IS_TEXT = (
+    "pg_typeof(:x) = ANY(ARRAY(SELECT oid FROM pg_catalog.pg_type "
+    "WHERE typcategory IN ('S', 'E') OR typname = 'uuid'))"
+)
+"""Strings and enums, with any domain over them."""
 _SQLITE_TEXT = checked("typeof(:x) = 'text'", ":x", BAD_PATH)
 _SQLITE_NUMBER = checked("typeof(:x) IN ('integer', 'real')", ":x", BAD_PATH)
 
@@ -163,6 +171,15 @@ DIALECTS = {
                 "regexp_matches(typeof(:x), '^(VARCHAR|ENUM|UUID)')",
                 "CAST(:x AS VARCHAR)",
                 "error(:message)",
+            ),
+            number=":x * 1",  # A date can be added to.
+            date=checked(
+                "regexp_matches(typeof(:x), '^(DATE|TIMESTAMP)')", ":x", "error(:message)"
+            ),
+            boolean=checked("typeof(:x) = 'BOOLEAN'", ":x", "error(:message)"),
+            lacks_columns=(
+                "NOT EXISTS (SELECT 1 FROM (DESCRIBE SELECT * FROM :source) WHERE CASE WHEN "
+                "list_contains(:names, lower(column_name)) THEN error(:message || column_name) END)"
             ),
             as_integer="CASE WHEN TRY_CAST(:x AS BIGINT) = :x THEN TRY_CAST(:x AS BIGINT) END",
             most_joins=_STAGE,
@@ -188,7 +205,7 @@ DIALECTS = {
         Dialect(
             "postgres",
             bytewise=':x COLLATE "C"',
-            text=checked("jsonb_typeof(to_jsonb(:x)) = 'string'", "CAST(:x AS TEXT)", BAD_INTEGER),
+            text=checked(_POSTGRES_IS_TEXT, "CAST(:x AS TEXT)", BAD_INTEGER),
             as_decimal="CAST(CAST(:x AS TEXT) AS NUMERIC)",
             spelt_out=r"\\",  # Its meaning depends on standard_conforming_strings.
             most_name_bytes=63,

@@ -14,7 +14,7 @@ from polars_catenc.fitted.program import Untranslatable
 from polars_catenc.fitted.sql.arithmetic import calculation, converts_to
 from polars_catenc.fitted.sql.clock import ELAPSED, Clock
 from polars_catenc.fitted.sql.dialects import Dialect
-from polars_catenc.fitted.sql.levels import ROWS
+from polars_catenc.fitted.sql.levels import HELPER, ROWS
 from polars_catenc.fitted.sql.lookup import Lookup
 from polars_catenc.fitted.sql.stages import Stage
 from polars_catenc.fitted.sql.table import Table
@@ -31,7 +31,7 @@ class LookupInTime:
         self, state: State, feature: Feature, found: Export, number: int, clock: Clock
     ) -> None:
         self._state, self._feature, self._clock = state, feature, clock
-        self._key, self._prefix = found.key, f"catenc_{number}"
+        self._key, self._prefix = found.key, f"{HELPER}_{number}"
         self._outlook = outlook = state.outlooks[feature.number, found.key]
         if not converts_to(dtype := engine.output_type(state.request, feature)):
             raise Untranslatable(dtype)

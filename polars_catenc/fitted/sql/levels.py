@@ -8,6 +8,8 @@ from polars_catenc.fitted.sql.dialects import Dialect
 
 ROWS = "src"
 """The alias of the rows to encode."""
+HELPER = "catenc_5e1f0b7d"
+"""Begins the names of the query's own columns, which stand beside the user's."""
 
 
 def is_missing(dialect: Dialect, column: str, dtype: pl.DataType) -> exp.Expr:

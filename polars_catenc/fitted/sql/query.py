@@ -25,7 +25,7 @@ from polars_catenc.fitted.sql.clock import DIALECTS_IN_TIME, Clock
 from polars_catenc.fitted.sql.dialects import DIALECTS, Dialect, DialectName
 from polars_catenc.fitted.sql.in_time import LookupInTime
 from polars_catenc.fitted.sql.items import DIALECTS_WITH_ITEMS, LookupOfItems, has_plain_items
-from polars_catenc.fitted.sql.levels import ROWS
+from polars_catenc.fitted.sql.levels import HELPER, ROWS
 from polars_catenc.fitted.sql.lookup import Lookup
 from polars_catenc.fitted.sql.stages import Sql, Stage, all_columns, chained, side_by_side
 
@@ -177,7 +177,7 @@ def _query(
     for batch in _batches(dialect, pieces):
         chains = []
         for piece in batch:
-            handed.append({name: f"catenc_{next(numbers)}" for name in piece.outputs})
+            handed.append({name: f"{HELPER}_{next(numbers)}" for name in piece.outputs})
             *early, last = piece.stages
             own = dict(zip(handed[-1].values(), piece.outputs.values(), strict=True))
             chains.append([*early, Stage(own, last.joins)])
@@ -199,7 +199,24 @@ def _query(
         gone = [dialect.identifier(name) for name in [*replaced, *helpers] if name not in named]
         swapped = [dialect.aliased(named.pop(name), name) for name in replaced if name in named]
         star = all_columns(gone, swapped)
-    return chained(dialect, table, [*early, Stage(named, last.joins)], star)
+    query = chained(dialect, table, [*early, Stage(named, last.joins)], star)
+    if keep is None and named and dialect.lacks_columns:
+        query = query.where(_lacks(dialect, table, named, replaced), copy=False)
+    return query
+
+
+def _lacks(
+    dialect: Dialect, table: Sequence[str], new: Iterable[str], replaced: Iterable[str]
+) -> exp.Expr:
+    """Stops the query if a column that passes through has a `new` name, and so would hide it."""
+    names = sorted({*map(str.lower, new)} - {*map(str.lower, replaced)})
+    message = "The table already has a column named like an output. Drop it, or pass keep=[...]: "
+    return dialect.fill(
+        dialect.lacks_columns,
+        source=dialect.table(table, ROWS),
+        names=exp.Array(expressions=[*map(dialect.literal, names)]),
+        message=dialect.literal(message),
+    )
 
 
 def _batches(dialect: Dialect, pieces: Sequence[Piece]) -> list[list[Piece]]:

@@ -8,7 +8,7 @@ lazy from sqlglot import exp
 
 from polars_catenc.errors import CatencError
 from polars_catenc.fitted.sql.dialects import Dialect
-from polars_catenc.fitted.sql.levels import ROWS
+from polars_catenc.fitted.sql.levels import HELPER, ROWS
 
 type Sql = exp.Expr
 """A dataclass reads its annotations, which without this alias would import sqlglot."""
@@ -69,7 +69,7 @@ def all_columns(gone: Sequence[exp.Expr] = (), swapped: Sequence[exp.Expr] = ())
 
 
 def _name(number: int) -> str:
-    return f"catenc_stage_{number}"
+    return f"{HELPER}_stage_{number}"
 
 
 def _select(dialect: Dialect, passed: list[exp.Expr], stage: Stage, source: exp.Expr) -> exp.Select:
