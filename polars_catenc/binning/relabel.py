@@ -15,7 +15,7 @@ from polars_catenc.sources import Source
 def table_schema(labels: bool) -> pl.Schema:
     bins = pl.String() if labels else pl.Int32()
     of_level = {CELL: pl.UInt64(), SLOT: pl.Int32(), "bin": bins, "place": pl.Float64()}
-    return pl.Schema(of_level | {"typical": bins, "cut": pl.Boolean()})
+    return pl.Schema(of_level | {"seen": pl.Boolean(), "typical": bins, "cut": pl.Boolean()})
 
 
 def lookup_table(columns: Sequence[Bins], labels: bool) -> pl.DataFrame:
@@ -24,13 +24,12 @@ def lookup_table(columns: Sequence[Bins], labels: bool) -> pl.DataFrame:
     for slot, bins in enumerate(columns):
         table, members = bins.table(), bins.members()
         values = table["label" if labels else "bin"]
-        typical = (table["adjusted_mean"] - bins.model.overall).abs().arg_min() or 0
-        # A special code that training lacked has no neighbours either.
-        codes = set(bins.special).difference(members["level"], [None])
-        absent = pl.Series("level", [*codes], strict=False).cast(bins.levels.dtype, strict=False)
-        members = members.vstack(
-            absent.drop_nulls().to_frame().with_columns(bin=pl.lit(typical, pl.Int64))
-        )
+        typical, seen = _typical(bins, table, members), members.height
+        # A special code that training lacked is unseen, and has no neighbours.
+        codes = [*set(bins.special).difference(members["level"], [None])]
+        absent = pl.Series("level", codes, strict=False).cast(bins.levels.dtype, strict=False)
+        absent = absent.filter(is_among(absent, codes))
+        members = members.vstack(absent.to_frame().with_columns(bin=pl.lit(typical, pl.Int64)))
         source = Source(members["level"].to_frame(bins.column))
         ordinary = pl.when(~pl.lit(is_among(members["level"], bins.special)))
         part = source.frame.select(
@@ -38,11 +37,20 @@ def lookup_table(columns: Sequence[Bins], labels: bool) -> pl.DataFrame:
             pl.lit(slot).alias(SLOT),
             bin=values.gather(members["bin"]),
             place=ordinary.then(_place(source, bins.key)) if _has_distances(bins.key) else None,
+            seen=pl.int_range(pl.len()) < seen,
             typical=pl.lit(values[typical]),
             cut=bins.cut,
         )
         parts.append(part.cast(table_schema(labels)))
     return pl.concat(parts).collect(engine="in-memory")
+
+
+def _typical(bins: Bins, table: pl.DataFrame, members: pl.DataFrame) -> int:
+    """An unseen level does not pass for a special code, or beside those, for the missing level."""
+    apart = is_among(members["level"], [*bins.special, None] if bins.special else [])
+    ordinary = pl.col("bin").is_in(members["bin"].filter(~apart).implode())
+    distance = (pl.col("adjusted_mean") - bins.model.overall).abs()
+    return table.select(pl.when(ordinary).then(distance).arg_min()).item() or 0
 
 
 def _has_distances(key: Key) -> bool:
@@ -98,9 +106,9 @@ def relabel(
     )
     lookups = [
         Lookup(
-            table.filter(pl.col(SLOT).is_between(batch[0], batch[-1])).select(CELL, "bin"),
+            table.filter(pl.col(SLOT).is_between(batch[0], batch[-1])).select(CELL, "bin", "seen"),
             [keys[slot].probe(source, slot) for slot in batch],
-            [{"bin": f"bin {slot}"} for slot in batch],
+            [{"bin": f"bin {slot}", "seen": f"seen {slot}"} for slot in batch],
         )
         for batch in batches(source, slots)
     ]
@@ -113,7 +121,7 @@ def relabel(
             value = found.fill_null(_nearest(_place(source, feature.key), fallback, slot, computed))
         if options.missing == "prior":
             value = pl.when(feature.key.missing(source)).then(fallback).otherwise(value)
-        known = found.is_not_null() | (pl.col(f"cut {slot}") & ~feature.key.missing(source))
+        known = pl.coalesce(f"seen {slot}", pl.col(f"cut {slot}") & ~feature.key.missing(source))
         value = obey(source, feature, value, known, strict=True)
         outputs.append({feature.key.name + (options.suffix or ""): value})
     columns = arrange({name: source.column(name) for name in source.schema}, features, outputs)

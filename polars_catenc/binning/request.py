@@ -58,7 +58,9 @@ def resolve_bins(
     ranked, cut = [*filter(options.is_ordered, columns)], {}
     if max_unique is not None:
         cutter = replace(options, max_unique=max_unique, cut="quantile")
-        cut = {c: cutter.key((c,), schema) for c in ranked if schema[c].is_numeric()}
+        # Few values stay as they are, since an unseen number finds its nearest level anyway.
+        numeric = (c for c in ranked if schema[c].is_numeric())
+        cut = {c: replace(cutter.key((c,), schema), cut="quantile") for c in numeric}
         if not cut:
             raise SchemaError(
                 "max_unique cuts ordered columns of numbers, and there is none. "

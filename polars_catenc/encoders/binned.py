@@ -9,15 +9,18 @@ lazy import numpy as np
 from polars_catenc.encoders.base import Formula, LevelArrays, Named
 from polars_catenc.encoders.registry import register
 from polars_catenc.encoders.woe import WOE
-from polars_catenc.errors import CatencError
+from polars_catenc.errors import CatencError, DataError
 from polars_catenc.keys import Key, Tokens
 from polars_catenc.matrices import Floats
 from polars_catenc.partitions.order import Lineup, Order
 from polars_catenc.partitions.rule import Rule
 from polars_catenc.statistics import Domain, Moments, Statistic
 from polars_catenc.statistics.base import Squares
-lazy from polars_catenc.partitions.models import LinearModel
+lazy from polars_catenc.partitions.models import Grouping, LinearModel
 lazy from polars_catenc.partitions.search import search
+
+_FEW_LEVELS = 30
+"""A small fold may by chance have one row for each of so many levels."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -58,7 +61,9 @@ class Binned(Order, Rule, Formula):
     def key(self, columns: tuple[str, ...] | Tokens, schema: pl.Schema) -> Key:
         key = super().key(columns, schema)
         codes = (code for column in key.binned for code in self.codes(column) if code is not None)
-        return replace(key, special=tuple(dict.fromkeys(map(float, codes))))
+        key = replace(key, special=tuple(dict.fromkeys(map(float, codes))))
+        in_order = key.cut == "quantile" and any(map(self.is_ordered, key.binned))
+        return replace(key, cut="ordered") if in_order else key
 
     @property
     def iterative(self) -> bool:
@@ -80,18 +85,34 @@ class Binned(Order, Rule, Formula):
             assert levels.names is not None
             positions, lineup = self.line_up(levels.names.to_series())
             order = positions.to_numpy()
+            _require_repeats(levels.names.to_series(), levels.rows[order[: lineup.in_order]])
         rows, weight, mean = levels.rows[order], levels.weight[order], levels.mean[order]
         model = LinearModel.of(rows, weight, mean, levels.residual.sum(), self.test)
         # With one row a level, nothing shows that any two differ.
-        grouping = (
-            search(model, self, lineup).chosen if model.freedom else np.zeros(len(rows), np.intp)
-        )
+        grouping = search(model, self, lineup).chosen if model.freedom else _fewest(rows, lineup)
         sums = {"weight": weight, "sum": weight * mean}
         table = pl.DataFrame({name: np.bincount(grouping, x) for name, x in sums.items()})
         bins = Moments(pl.col, (pl.col("sum"),), indicator=False, shifted=False)
         overall = Moments(pl.sum, (pl.sum("sum"),), indicator=False, shifted=False)
         values = table.select(self.value(bins, overall)).to_series()
         return values.gather(grouping[np.argsort(order)]).to_numpy()
+
+
+def _fewest(rows: Floats, lineup: Lineup) -> Grouping:
+    """One bin, beside those of the levels that are set apart."""
+    free = len(rows) - lineup.apart
+    return np.maximum(np.arange(len(rows)) - max(free - 1, 0), 0)
+
+
+def _require_repeats(levels: pl.Series, rows_in_order: Floats) -> None:
+    """Continuous numbers that are not cut would all get one value."""
+    quantity = levels.dtype.is_numeric() or levels.dtype.is_temporal()
+    if quantity and len(rows_in_order) > _FEW_LEVELS and rows_in_order.max() == 1:
+        raise DataError(
+            f"Each of the {len(rows_in_order):,} ordered levels of {levels.name!r} has one row, "
+            "which leaves nothing to test against. Leave the column out, or if it holds numbers, "
+            "cut it into fewer with max_unique and cut='quantile'."
+        )
 
 
 @register

@@ -42,6 +42,8 @@ class EqualCounts:
     """A bin's level is its lowest training value. Equal values are never parted."""
 
     count: int
+    always: bool = False
+    """Whether a column with too few values to cut has a bin start at each."""
     constants = ("starts",)
 
     def learn(self, finite: pl.Expr, dtype: pl.DataType) -> list[pl.Expr]:
@@ -53,6 +55,9 @@ class EqualCounts:
         places = pl.when(quantiles.is_first_distinct()).then(places).otherwise(past)
         starts = values.gather(places, null_on_oob=True).drop_nulls().unique().sort()
         starts = finite.drop_nulls().sort().implode().list.eval(starts)
+        if self.always:
+            distinct = finite.drop_nulls().unique().sort().implode()
+            starts = pl.when(distinct.list.len() > self.count).then(starts).otherwise(distinct)
         if dtype in NARROW_FLOATS:
             # Outside a frame, a Float32 0.7 arrives as 0.699999988.
             widened = values.cast(dtype).cast(pl.Float64)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -52,7 +52,8 @@ class Key:
     dtypes: tuple[pl.DataType, ...]
     """The level type of each column in training."""
     max_unique: int | None = None
-    cut: Cut = "width"
+    cut: Cut | Literal["ordered"] = "width"
+    """With "ordered", it cuts at quantiles however few the values, so that any number has a bin."""
     special: tuple[float, ...] = ()
     """Codes that stay levels of their own, outside the bins."""
     tokens: Tokens | None = None
@@ -142,12 +143,15 @@ class Key:
     @property
     def bins(self) -> EqualWidths | EqualCounts:
         assert self.max_unique is not None
-        return (EqualCounts if self.cut == "quantile" else EqualWidths)(self.max_unique)
+        if self.cut == "width":
+            return EqualWidths(self.max_unique)
+        return EqualCounts(self.max_unique, always=self.cut == "ordered")
 
     def bin_names(self, column: str) -> list[str]:
         """The constants that describe a column's bins. The last is null if it has none."""
         spared = "".join(f" {code}" for code in self.special)
-        return [f"{name} {self.max_unique}{spared}:{column}" for name in self.bins.constants]
+        how = " ordered" * (self.cut == "ordered")
+        return [f"{name} {self.max_unique}{how}{spared}:{column}" for name in self.bins.constants]
 
     @property
     def edges(self) -> list[str]:
@@ -161,8 +165,9 @@ class Key:
             x = cast(exact, level_type(source.schema[column]), pl.Float64())
             finite = pl.when(x.is_finite() & ~x.is_in(self.special)).then(x)
             *others, last = self.bins.learn(finite, source.schema[column])
-            many = finite.drop_nulls().n_unique() > self.max_unique
-            last = pl.when(many).then(last)
+            distinct = finite.drop_nulls().n_unique()
+            many = distinct > self.max_unique
+            last = pl.when(distinct > 0 if self.cut == "ordered" else many).then(last)
             if not source.schema[column].is_float():
                 merged = ~many & (x.n_unique() < exact.n_unique())
                 last = checked(last, merged, _too_long(column))

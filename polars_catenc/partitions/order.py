@@ -1,5 +1,6 @@
 """The options that tie bins to the levels' order. Encoders import this, so it loads no NumPy."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
@@ -94,7 +95,7 @@ class Order:
                 )
             monotonic = dict.fromkeys(ranked, monotonic)
         if not isinstance(special, Mapping):
-            listed = special
+            listed = _nan_as_none(special)
             special = {c: [code for code in listed if _holds(schema[c], code)] for c in columns}
             for code in set(listed).difference(*special.values()):
                 raise SchemaError(f"special lists {code!r}, which no binned column could hold.")
@@ -117,7 +118,7 @@ class Order:
         for column in ordered:
             if isinstance(dtype := schema[column], pl.Enum):
                 levels.setdefault(column, dtype.categories.to_list())
-        special = {column: list(codes) for column, codes in special.items() if codes}
+        special = {column: _nan_as_none(codes) for column, codes in special.items() if codes}
         spelt: dict[str, Any] = {"ordered": ordered or False, "monotonic": monotonic or False}
         return replace(self, **spelt, special=special or None, levels=levels or None)
 
@@ -155,6 +156,10 @@ def is_among(levels: pl.Series, codes: Sequence[Any]) -> pl.Series:
         return pl.repeat(False, len(levels), eager=True)
     plain = levels.cast(pl.Float64) if levels.dtype.is_decimal() else levels
     return pl.Series([level in wanted for level in plain.to_list()], dtype=pl.Boolean)
+
+
+def _nan_as_none(codes: Sequence[Any]) -> list[Any]:
+    return [None if isinstance(code, float) and math.isnan(code) else code for code in codes]
 
 
 def _values(option: Any) -> list[Any]:

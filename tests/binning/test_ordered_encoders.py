@@ -102,3 +102,31 @@ def test_a_label_never_moves_its_own_row():
 def test_bad_options_are_named(columns, options, message):
     with pytest.raises(catenc.CatencError, match=message):
         catenc.binned_woe_encode(sample(5), columns, target="b", **options)
+
+
+@pytest.mark.parametrize("special", [None, [-9, -8]])
+def test_continuous_numbers_need_a_cut(special):
+    train = loans(500) if special else loans(500).filter(pl.col("score") > 0)
+    encoder = catenc.BinnedWOE("score", monotonic=True, special=special)
+    for rows in (train, train.lazy()):
+        with pytest.raises(catenc.DataError, match="max_unique"):
+            catenc.encode(rows, encoder, target="bad").lazy().collect()
+
+
+def test_a_code_stays_apart_with_one_row_a_level():
+    train = pl.DataFrame({"x": [-9, 1, 2, 3], "y": [100.0, 1, 2, 3]})
+    fitted = catenc.fit(train, catenc.BinnedTarget("x", monotonic=True, special=[-9]), target="y")
+    assert fitted.transform(train)["x"].to_list() == pytest.approx([100, 2, 2, 2])
+
+
+def test_a_number_among_few_values_falls_in_its_neighbours_bin(tmp_path):
+    train = pl.DataFrame({"x": [0, 2, 4, 6] * 2, "y": [0.0, 1, 10, 11, 1, 0, 11, 10]})
+    encoder = catenc.BinnedTarget("x", monotonic=True, special=[9], max_unique=8, cut="quantile")
+    catenc.fit(train, encoder, target="y").save(tmp_path / "model")
+    fitted, new = catenc.load(tmp_path / "model"), pl.DataFrame({"x": [-1, 3, 4, 5, 99, 9]})
+    expected = pytest.approx([0.5, 0.5, 10.5, 10.5, 10.5, 5.5])
+    assert fitted.transform(new)["x"].to_list() == expected
+    assert [fitted.transform_row(row)["x"] for row in new.to_dicts()] == expected
+    same(duckdb.sql(fitted.to_sql("new")).pl(), fitted.transform(new), check_row_order=False)
+    only_codes = catenc.fit(train.with_columns(x=9), encoder, target="y")
+    assert only_codes.transform(new)["x"].to_list() == pytest.approx([5.5] * 6)

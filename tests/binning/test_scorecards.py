@@ -91,9 +91,10 @@ def test_a_cut_column_gives_intervals(tmp_path):
 
     edge, last = binning["score"].groups[1][0], table.height - 4
     assert table["label"][0] == f"[-inf, {edge:.15g})"
-    new = pl.DataFrame({"score": [-20, -7, edge - 1e-9, edge, 1e9, 999]}, strict=False)
-    typical = (table["mean"] - frame["bad"].mean()).abs().arg_min()
-    assert binning.transform(new, labels=False)["score"].to_list() == [0, 0, 0, 1, last, typical]
+    new = pl.DataFrame({"score": [-20, -7, edge - 1e-9, edge, 1e9]}, strict=False)
+    assert binning.transform(new, labels=False)["score"].to_list() == [0, 0, 0, 1, last]
+    with pytest.raises(catenc.DataError, match=r"unseen in training.*999"):
+        binning.transform(pl.DataFrame({"score": [999]}))
 
 
 @pytest.mark.parametrize(
@@ -114,3 +115,23 @@ def test_a_cut_column_gives_intervals(tmp_path):
 def test_bad_options_are_named(column, options, message):
     with pytest.raises(catenc.CatencError, match=message):
         catenc.optimal_bins(sample(5), column, target="y", **options)
+
+
+def test_nan_as_a_code_is_the_missing_level():
+    frame = loans(500)
+    find = partial(catenc.optimal_bins, frame, "score", target="bad", ordered=True, max_unique=5)
+    nan, none = (find(special=[code]).transform(frame) for code in (float("nan"), None))
+    assert_frame_equal(nan, none)
+
+
+@pytest.mark.parametrize("max_unique", [None, 2])
+def test_a_code_that_training_lacked_is_unseen(max_unique):
+    train = pl.DataFrame({"x": [-9, 1, 2, 3] * 2, "y": [6.0, 0, 9, 9, 7, 1, 10, 10]})
+    options = {"monotonic": True, "special": [-9, -8, 1.5], "max_unique": max_unique}
+    find = partial(catenc.optimal_bins, train, "x", target="y", **options)
+    new = pl.DataFrame({"x": [-8, -9, 1, 3]})
+    absent, code, low, high = find().transform(new)["x"]
+    assert absent == high not in (code, low)
+    assert find(unseen="null").transform(new)["x"].to_list() == [None, code, low, high]
+    with pytest.raises(catenc.CatencError, match="unseen"):
+        find(unseen="error").transform(new)
