@@ -1,6 +1,7 @@
 """What was not known before a row's time must not change that row's values."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, combinations, islice
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from polars_catenc.sources import Source
 _MOMENTS = 12
 # By chance, ten calls all exceed ten others once in 180,000 times.
 _TRIALS = 10
+_MOST_INTERACTIONS, _LEAST_REPEATS = 300, 10
 _QUANTITIES = (pl.selectors.float(), pl.selectors.temporal())
 _LABELS = "moves with labels that were not known before the row's time"
 _ROWS = "reads no label, but depends on later rows"
@@ -88,13 +90,25 @@ class Future:
         """Those that put the earlier rows in another order once the later ones are gone.
 
         A change of scale keeps the order, and tells a model nothing. A row of each level stays,
-        because codes depend on which levels there are.
+        because codes depend on which levels there are. So does one of each level of an interaction
+        that a suspect follows.
         """
-        keys = self.run.numbers(self.run.rows.select(pl.selectors.exclude(*_QUANTITIES)))
+        numbers = self.run.numbers(self.run.rows.select(pl.selectors.exclude(*_QUANTITIES)))
+        columns = (pl.Series(v) for name, v in numbers.items() if name not in self.columns)
+        keys = [*filter(repeats, columns)]
         firsts = np.zeros(len(self.time), bool)
-        for name, values in keys.items():
-            if name not in self.columns and repeats(key := pl.Series(values)):
-                firsts |= key.is_first_distinct().to_numpy()
+        for key in keys:
+            firsts |= key.is_first_distinct().to_numpy()
+        suspects = {name: outputs[name] for name in self._reordered(outputs, firsts)}
+        joint = [n for n, v in suspects.items() if not any(_follows(v, key) for key in keys)]
+        for key in _interactions(keys) if joint else ():
+            if any(name in suspects and _follows(suspects[name], key) for name in joint):
+                codes = {name: v for name, v in suspects.items() if _follows(v, key)}
+                still = {*self._reordered(codes, firsts | key.is_first_distinct().to_numpy())}
+                suspects = {n: v for n, v in suspects.items() if n not in codes or n in still}
+        return suspects
+
+    def _reordered(self, outputs: Outputs, firsts: np.ndarray) -> Iterator[str]:
         for moment in self.moments[1::3] or self.moments:
             past = (self.time <= moment).to_numpy()
             kept = np.flatnonzero(past | firsts)
@@ -104,10 +118,29 @@ class Future:
                     yield name
 
 
+def _interactions(keys: list[pl.Series]) -> Iterator[pl.Series]:
+    """Of two or three columns, where enough rows share a level to show what follows it."""
+    for parts in islice(chain(combinations(keys, 2), combinations(keys, 3)), _MOST_INTERACTIONS):
+        key = pl.DataFrame({str(i): part for i, part in enumerate(parts)}).hash_rows()
+        if len(key) - key.n_unique() >= _LEAST_REPEATS:
+            yield key
+
+
+def _follows(values: Floats, key: pl.Series) -> bool:
+    """Whether the rows of each level have one value."""
+    return pl.DataFrame({"key": key, "value": values}).n_unique() == key.n_unique()
+
+
+def _tolerance(values: Floats) -> float:
+    """A share of the spread, as times since 1970 are large, and no less than their rounding."""
+    narrow = (pl.Series(values).cast(pl.Float32).to_numpy() == values).all()
+    return float(max(1e-6 * np.ptp(values), (1e-6 if narrow else 1e-12) * np.abs(values).max()))
+
+
 def _reorders(before: Floats, after: Floats) -> bool:
-    """Whether rows change places, or part, by more than the rounding of a Float32."""
+    """Whether rows change places, or part, by more than rounding."""
     for one, other in ((before, after), (after, before)):
         in_order = other[np.lexsort([-other, one])]
-        if (np.maximum.accumulate(in_order) - in_order).max() > 1e-6 * np.abs(other).max():
+        if (np.maximum.accumulate(in_order) - in_order).max() > _tolerance(other):
             return True
     return False

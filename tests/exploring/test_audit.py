@@ -285,3 +285,21 @@ def test_the_future_shows_through_noise_and_noise_is_not_the_future():
 def test_a_bad_time_is_named(time, message):
     with pytest.raises(catenc.CatencError, match=message):
         in_time().catenc.audit(lambda rows: rows, target="y", time=time)
+
+
+def test_it_catches_a_look_ahead_in_seconds_since_1970():
+    t = pl.col("t")
+    frame = data(20).with_columns(t=pl.int_range(600) + 1_700_000_000)
+    features = {"last": t.max().over("x"), "next": t.shift(-1).over("x").fill_null(t)}
+    honest = {"first": t.min().over("x"), "standard": (t - t.mean()) / t.std()}
+    assert leaking(frame, lambda rows: rows.with_columns(**features, **honest)) == [*features]
+
+
+def test_a_coding_of_an_interaction_sees_no_future():
+    frame = in_time(levels=20).with_columns(s=np.random.default_rng(2).integers(30, size=600))
+    counts = {"of pair": pl.len().over("x", "s"), "of one": pl.len().over("x")}
+
+    def encode(rows):
+        return rows.with_columns(**counts).catenc.encode(catenc.Binary([("x", "s")]))
+
+    assert leaking(frame, encode) == [*counts]
