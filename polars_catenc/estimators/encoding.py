@@ -8,7 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from polars_catenc.encoders.base import Encoder, Formula, LevelCoding
-from polars_catenc.engine import replaced_column
+from polars_catenc.engine import Feature, replaced_column
 from polars_catenc.errors import CatencError, DataError
 from polars_catenc.estimators.base import TableTransformer
 from polars_catenc.estimators.conversion import (
@@ -29,6 +29,7 @@ from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.fitted.export import export
 from polars_catenc.keys import select_keys
 from polars_catenc.schemes import Scheme
+from polars_catenc.sources import Source
 
 
 class EncodingTransformer(TableTransformer):
@@ -78,12 +79,12 @@ class EncodingTransformer(TableTransformer):
         rows, folds, job = self._start(X, y, sample_weight, groups)
         encoded, fitted = job.cross_fit(rows, folds)
         self._keep(fitted, bookkeeping_columns(folds))
-        return self._publish(self._finish(encoded), X)
+        return self._publish(self._finish(rows.frame, encoded), X)
 
     def transform(self, X: Any) -> Any:
         """Encode new rows. On the training rows, each value would hold the row's own label."""
         frame = self._read_new(X)
-        return self._publish(self._finish(self.encoder_.transform(frame)), X)
+        return self._publish(self._finish(frame, self.encoder_.transform(frame)), X)
 
     def _start(
         self, X: Any, y: Any, sample_weight: Any, groups: Any
@@ -115,9 +116,9 @@ class EncodingTransformer(TableTransformer):
         self._names_out = fitted.output_columns(kept)
         self.encoder_ = fitted
 
-    def _finish(self, encoded: pl.DataFrame) -> pl.DataFrame:
+    def _finish(self, given: pl.DataFrame, encoded: pl.DataFrame) -> pl.DataFrame:
         """Without the target, the weights and the like, and without nulls that nobody asked for."""
-        return with_history_filled(self.encoder_, subset(encoded, self._names_out))
+        return with_history_filled(self.encoder_, given, subset(encoded, self._names_out))
 
     def _rename(self, output: str, renamed: dict[str, str]) -> str:
         for feature, names in self.encoder_.state.names.items():
@@ -133,20 +134,29 @@ class EncodingTransformer(TableTransformer):
         return tags
 
 
-def with_history_filled(fitted: FittedEncoder, encoded: pl.DataFrame) -> pl.DataFrame:
+def with_history_filled(
+    fitted: FittedEncoder, given: pl.DataFrame, encoded: pl.DataFrame
+) -> pl.DataFrame:
     """A row that may see no label gets what an unseen level gets, since few models take nulls."""
     columns = encoded.to_dict()
     for feature, names in fitted.state.names.items():
         encoder = feature.encoder
-        fills = isinstance(encoder, Formula) and "null" not in (encoder.unseen, encoder.missing)
+        fills = isinstance(encoder, Formula) and encoder.unseen != "null"
         if fills and any(columns[name].has_nulls() for name in names):
             unseen = export(fitted.state, feature)[-1].unseen
+            filled = _has_level(feature, given) if encoder.missing == "null" else True
             # Each reduction over a row's tokens gets the value of one unseen token.
             values = (value for value in unseen for _ in range(len(names) // len(unseen)))
             for name, value in zip(names, values, strict=True):
                 if value is not None:
-                    columns[name] = columns[name].fill_null(value).cast(columns[name].dtype)
+                    column = pl.lit(columns[name]).fill_null(pl.when(filled).then(value))
+                    columns[name] = pl.select(column).to_series().cast(columns[name].dtype)
     return pl.DataFrame(columns)
+
+
+def _has_level(feature: Feature, given: pl.DataFrame) -> pl.Series:
+    source = Source(given)
+    return source.collect(source.frame.select(~feature.key.missing(source))).to_series()
 
 
 def _with_levels(encoder: Encoder, declared: dict[str, list[Any]], schema: pl.Schema) -> Encoder:

@@ -101,7 +101,7 @@ class _Ensemble(MetaEstimatorMixin, TableEstimator, ABC):  # type: ignore[misc]
         if categorical:
             job = bayesian_job(options, categorical, rows.y, Posterior)
             encoded, self.encoder_ = job.cross_fit(rows, folds)
-            draws = Draws(self.encoder_, frame, with_history_filled(self.encoder_, encoded))
+            draws = Draws(self.encoder_, frame, with_history_filled(self.encoder_, frame, encoded))
         if rows.weight is not None:
             fit_params["sample_weight"] = rows.values(rows.weight).astype(float)
         others = self._other_columns(frame)

@@ -181,3 +181,10 @@ def test_a_pipeline_routes_weights_and_groups(shop):
     with config_context(enable_metadata_routing=True):
         encoder = CatEncoder().set_fit_request(sample_weight=True, groups=True)
         assert_allclose(make_pipeline(encoder).fit_transform(X, y, **metadata), expected)
+
+
+def test_only_a_missing_value_gives_nan_in_rows_without_history():
+    X, y = pd.DataFrame({"b": ["p", None, *"qpqpqpqpqp"]}), [0, 1, 1] * 4
+    folds = model_selection.TimeSeriesSplit(3)
+    found = CatEncoder(catenc.Target("b", missing="null"), folds=folds).fit_transform(X, y)
+    assert np.flatnonzero(np.isnan(np.asarray(found, float))).tolist() == [1]
