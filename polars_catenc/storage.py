@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from polars_catenc.errors import FormatError
+from polars_catenc.errors import CatencError, FormatError
 from polars_catenc.locations import PathLike as PathLike
 from polars_catenc.locations import Remote, locate
 from polars_catenc.locations import StorageOptions as StorageOptions
@@ -50,8 +50,12 @@ def read[T](
     path: PathOrFile, kinds: Mapping[str, Unpack[T]], storage_options: StorageOptions = None
 ) -> T:
     """Open a file of one of the `kinds`, and make its object from the content and tables."""
+    remedy = "Copy it again, or write it again with save()."
+    if isinstance(path, bytes | bytearray | memoryview):
+        raise CatencError("Give a path or a file object, not bytes. Wrap them in io.BytesIO.")
     if hasattr(path, "read"):
         data, path = _binary(path).read(), "The file object"
+        remedy = "If it was just written or read, rewind it with seek(0). Else save() again."
     else:
         data = locate(path, storage_options).read_bytes()
     try:
@@ -68,8 +72,7 @@ def read[T](
         raise
     except (Exception, pl.exceptions.PanicException) as error:  # Damage can show in any way.
         raise FormatError(
-            f"{path} is truncated, damaged or not a polars_catenc file ({error}). "
-            "Copy it again, or write it again with save()."
+            f"{path} is truncated, damaged or not a polars_catenc file ({error}). {remedy}"
         ) from error
 
 

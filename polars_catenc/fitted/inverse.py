@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_catenc.encoders.base import LevelCoding
+from polars_catenc.encoders.base import Encoder, LevelCoding
+from polars_catenc.encoders.one_hot import OneHot
 from polars_catenc.engine import Feature, State, replaced_column
 from polars_catenc.errors import CatencError, SchemaError, checked, require_columns
 from polars_catenc.fitted.export import export
@@ -47,7 +48,8 @@ def inverse_transform(state: State, source: Source) -> pl.LazyFrame:
 def _levels(state: State, feature: Feature, source: Source) -> dict[str, pl.Expr]:
     (found,), key, names = export(state, feature), feature.key, state.names[feature]
     if not names:
-        only = found.levels if found.levels.height == 1 else found.levels.clear(1)
+        sure = found.levels.height == 1 and _blank_is_a_level(feature.encoder)
+        only = found.levels if sure else found.levels.clear(1)
         return {c: pl.lit(only[f]).first() for c, f in zip(key.columns, key.fields, strict=True)}
     for name in names:
         if not (source.schema[name].is_numeric() or source.schema[name] in (pl.Boolean, pl.Null)):
@@ -74,6 +76,12 @@ def _levels(state: State, feature: Feature, source: Source) -> dict[str, pl.Expr
     place = checked(place, place.is_null(), message)
     pairs = zip(key.columns, key.fields, strict=True)
     return {column: pl.lit(table[field]).gather(place) for column, field in pairs}
+
+
+def _blank_is_a_level(encoder: Encoder) -> bool:
+    """Without columns, a row does not show whether its level was unseen."""
+    drops_first = isinstance(encoder, OneHot) and encoder.drop_first
+    return drops_first or (encoder.unseen == "error" and encoder.missing in ("level", "error"))
 
 
 def _signature(values: Sequence[pl.Expr]) -> pl.Expr:

@@ -73,10 +73,12 @@ def test_added_columns_are_dropped_or_restore_their_sources():
     same(fitted.inverse_transform(encoded.select("x_x_z")), FRAME.select("x", "z"))
 
 
-def test_a_constant_column_comes_back_from_no_columns():
+def test_a_constant_column_comes_back_from_no_columns_only_if_no_other_level_could_pass():
     frame = pl.DataFrame({"id": [1, 2], "x": ["a", "a"]})
-    fitted = catenc.fit(frame, catenc.Helmert())
+    fitted = catenc.fit(frame, catenc.Helmert(unseen="error"))
     same(fitted.inverse_transform(fitted.transform(frame)), frame)
+    fitted, new = catenc.fit(frame, catenc.Sum()), frame.with_columns(x=pl.Series(["a", "new"]))
+    assert fitted.inverse_transform(fitted.transform(new))["x"].to_list() == [None, None]
 
 
 def test_what_cannot_be_restored_is_named():

@@ -13,8 +13,10 @@ def test_a_file_object_is_written_and_read():
     file = io.BytesIO()
     storage.write(file, "thing", {"a": 1}, {"t": pl.DataFrame({"n": [7]})})
     assert storage.read(io.BytesIO(file.getvalue()), KINDS) == ({"a": 1}, [(7,)])
-    with pytest.raises(catenc.FormatError, match="The file object is truncated"):
+    with pytest.raises(catenc.FormatError, match=r"The file object is truncated.*seek\(0\)"):
         storage.read(file, KINDS)
+    with pytest.raises(catenc.CatencError, match="BytesIO"):
+        catenc.load(file.getvalue())
     with pytest.raises(TypeError, match="binary mode"):
         storage.write(io.StringIO(), "thing", {}, {})
 
