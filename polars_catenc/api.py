@@ -7,11 +7,10 @@ import polars as pl
 
 from polars_catenc import engine, storage
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.errors import CatencError
 from polars_catenc.fitted import FittedEncoder
 from polars_catenc.fitted.saving import unpack
 from polars_catenc.schemes import Folds
-from polars_catenc.sources import AnyFrame, Frame, Source
+from polars_catenc.sources import AnyFrame, Frame
 lazy from polars_catenc.binning.binning import unpack as unpack_bins
 lazy from polars_catenc.imputation.fitted import unpack as unpack_imputer
 
@@ -76,7 +75,7 @@ def encode(
     if isinstance(fit_on, FittedEncoder):
         raise TypeError("fit_on takes the training rows. For a fitted encoder, call its transform.")
     training = frame if fit_on is None else fit_on
-    past, options = _arguments(training, target, folds, seed, weight, positive, classes)
+    past, options = engine.arguments(training, target, folds, seed, weight, positive, classes)
     request = engine.resolve(past, encoders, options, serving=fit_on is not None)
     if fit_on is None:
         return past.like(frame, engine.encode(past, request, now=past.eager))
@@ -103,7 +102,7 @@ def fit_encode(
     error if a file has changed by then. A query that might not give the same rows again is
     evaluated now, into a temporary file if it reads large ones. The arguments are `encode`'s.
     """
-    source, options = _arguments(frame, target, folds, seed, weight, positive, classes)
+    source, options = engine.arguments(frame, target, folds, seed, weight, positive, classes)
     rows, state = engine.fit_encode(source, engine.resolve(source, encoders, options))
     return source.like(frame, rows), FittedEncoder(state)
 
@@ -123,7 +122,7 @@ def fit(
 
     The arguments are those of `encode`. Of `folds`, only `PointInTime` matters.
     """
-    source, options = _arguments(frame, target, folds, seed, weight, positive, classes)
+    source, options = engine.arguments(frame, target, folds, seed, weight, positive, classes)
     fitted = FittedEncoder(
         engine.fit(source, engine.resolve(source, encoders, options, serving=True))
     )
@@ -143,22 +142,3 @@ def load(path: storage.PathOrFile, *, storage_options: storage.StorageOptions = 
         "imputer": lambda *saved: unpack_imputer(*saved),
     }
     return storage.read(path, kinds, storage_options)
-
-
-def _arguments(
-    frame: AnyFrame, target: Any, folds: Folds, seed: int, weight: Any, positive: Any, classes: Any
-) -> tuple[Source, engine.Options]:
-    """A target or weight that is an expression becomes a column, which the output leaves out."""
-    source = Source(frame)
-    listed = list(target) if isinstance(target, list | tuple) else [target] * (target is not None)
-    read = [name for x in listed if isinstance(x, pl.Expr) for name in source.read_by(x)]
-    names = []
-    for given in [*listed, weight]:
-        if hasattr(given, "dtype") and not isinstance(given, str):
-            raise CatencError(
-                "target and weight are names of columns or expressions, not their values. "
-                "Add those with with_columns first."
-            )
-        names.append(source.derive(given) if isinstance(given, pl.Expr) else given)
-    *targets, weight = names
-    return source, engine.Options(targets, folds, seed, weight, positive, classes, tuple(read))

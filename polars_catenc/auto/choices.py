@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from polars_catenc.auto import families
@@ -15,7 +15,7 @@ from polars_catenc.auto.share import Share
 from polars_catenc.auto.trials import Trial, counts_tell
 from polars_catenc.encoders import Centred, Count, OneHot
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.engine import Options, resolve
+from polars_catenc.engine import Options, output_names, resolve
 from polars_catenc.keys import Tokens, is_list
 from polars_catenc.sources import Source
 
@@ -47,11 +47,12 @@ def _has_items(dtype: Any) -> bool:
 class _Choosing:
     def __init__(self, auto: Auto, source: Source, options: Options) -> None:
         self._auto, self._schema = auto, source.schema
+        self._resolve = partial(resolve, source, options=options, serving=True)
         self._shared = {field.name: getattr(auto, field.name) for field in fields(Encoder)[1:]}
-        request = resolve(source, _Probe(auto.columns, **self._shared), options, serving=True)
-        self._keys = [feature.key.columns for feature in request.features]
+        request = self._resolve(_Probe(auto.columns, **self._shared))
+        self._keys = [*{feature.key.columns: None for feature in request.features}]
         self._columns = tuple(key[0] for key in self._keys if len(key) == 1)
-        taken = {*request.read_columns, *options.label_columns}
+        taken = {*request.read_columns, *options.label_columns, *options.weight_columns}
         free = {name: dtype for name, dtype in source.schema.items() if name not in taken}
         # The model will have these too, so a feature that only stands in for them is no gain.
         numbers = [name for name, dtype in free.items() if dtype.is_numeric()][:_MOST_NUMBERS]
@@ -70,7 +71,8 @@ class _Choosing:
         self._core = self._encoded(trials)
         kept = [self._with_options(choice) for choice in self._core]
         rest = [Choice(t.columns, [], why, None, t.gain, t.z) for t, ok, why in verdicts if not ok]
-        for name, members in self._families():
+        for name, offered in self._families():
+            members = [member for member in offered if not self._clashes(member)]
             if not (members and self._sample.responses.size):
                 continue
             is_kept, gain, z = self._judge.consider(encoders_of(members))
@@ -79,6 +81,12 @@ class _Choosing:
             if is_kept:
                 kept += [self._with_options(m._replace(reason=name), extra=True) for m in members]
         return kept + rest
+
+    def _clashes(self, member: Choice) -> bool:
+        """Whether the frame has a column with one of its names, which an extra must give way to."""
+        request = self._resolve(encoders_of([self._with_options(member, extra=True)]))
+        names = {name for f in request.features for name in output_names(request, f, ())}
+        return any(name in self._schema and name not in request.types for name in names)
 
     @cached_property
     def _judge(self) -> Judge:

@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.encoders.registry import register
-from polars_catenc.engine import Chooser, Options
+from polars_catenc.engine import Chooser, Options, arguments
 from polars_catenc.errors import CatencError, require_choice, require_number
 from polars_catenc.schemes import Folds
 from polars_catenc.sources import Source
@@ -78,10 +78,10 @@ class Auto(Chooser):
         self,
         frame: pl.DataFrame | pl.LazyFrame,
         *,
-        target: str | Sequence[str],
+        target: str | pl.Expr | Sequence[str | pl.Expr],
         folds: Folds = ...,
         seed: int = 0,
-        weight: str | None = None,
+        weight: str | pl.Expr | None = None,
         positive: Any = None,
         classes: Sequence[Any] | None = None,
     ) -> pl.DataFrame:
@@ -93,10 +93,10 @@ class Auto(Chooser):
         it is a combination, or the share of the small model's loss that a family saves. `z` is the
         evidence for that in standard errors.
         """
-        options = Options(target, folds, seed, weight, positive, classes)
+        source, options = arguments(frame, target, folds, seed, weight, positive, classes)
         rows = [
             (c.name, c.levels, c.encoder_names, c.gain, c.z, c.reason)
-            for c in self._choices(Source(frame).settle(), options)
+            for c in self._choices(source.settle(), options)
         ]
         return pl.DataFrame(rows, _TABLE, orient="row")
 

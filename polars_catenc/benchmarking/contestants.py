@@ -10,7 +10,7 @@ from polars_catenc.benchmarking.half_lives import suited_half_lives
 from polars_catenc.benchmarking.models import one_line
 from polars_catenc.benchmarking.splits import OWN, Validation
 from polars_catenc.benchmarking.transformers import Transformer
-from polars_catenc.encoders import Count, Ordinal, Recency, Sigmoid, Target
+from polars_catenc.encoders import Count, Ordinal, Recency, Recent, Sigmoid, Target
 from polars_catenc.encoders.base import Coding, Encoder
 from polars_catenc.encoders.registry import find_encoder
 from polars_catenc.engine import as_encoders
@@ -202,4 +202,4 @@ def _joined(parts: list[Any]) -> Contestant:
     encoders = tuple(as_encoders([part for part in parts if not isinstance(part, Scheme)]))
     if schemes:
         return Contestant(encoders, scheme=schemes[0])
-    return Contestant(encoders, timed=any(isinstance(e, Recency) for e in encoders))
+    return Contestant(encoders, timed=any(isinstance(e, Recency | Recent) for e in encoders))

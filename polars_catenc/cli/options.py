@@ -34,8 +34,8 @@ Columns = Annotated[
     _option(
         None,
         "A,B,A:B",
-        "The columns to encode, where A:B is an interaction, and words(A), grams(A) and items[|](A) "
-        "split a text. By default, those that hold text.",
+        "The columns to encode, where A:B is an interaction, and words(A), grams(A) and "
+        "items[|](A) split a text. By default, those that hold text.",
         "--columns",
         "-c",
     ),

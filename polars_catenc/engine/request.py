@@ -30,6 +30,8 @@ class Options:
     classes: Sequence[Any] | None = None
     label_columns: tuple[str, ...] = ()
     """Columns from which a target was computed."""
+    weight_columns: tuple[str, ...] = ()
+    """Those from which the weight was, which may follow the label and so are no default keys."""
 
     @property
     def targets(self) -> list[str]:

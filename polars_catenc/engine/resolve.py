@@ -20,9 +20,31 @@ from polars_catenc.keys import (
     names_of,
     select_keys,
 )
-from polars_catenc.schemes import Rows, Timeline, as_scheme
-from polars_catenc.sources import Source
+from polars_catenc.schemes import Folds, Rows, Timeline, as_scheme
+from polars_catenc.sources import AnyFrame, Source
 from polars_catenc.statistics import Outcome, describe_target
+
+
+def arguments(
+    frame: AnyFrame, target: Any, folds: Folds, seed: int, weight: Any, positive: Any, classes: Any
+) -> tuple[Source, Options]:
+    """A target or weight that is an expression becomes a column, which the output leaves out."""
+    source = Source(frame)
+    listed = list(target) if isinstance(target, list | tuple) else [target] * (target is not None)
+    read = [name for x in listed if isinstance(x, pl.Expr) for name in source.read_by(x)]
+    weighed = source.read_by(weight) if isinstance(weight, pl.Expr) else []
+    names = []
+    for given in [*listed, weight]:
+        if hasattr(given, "dtype") and not isinstance(given, str):
+            raise CatencError(
+                "target and weight are names of columns or expressions, not their values. "
+                "Add those with with_columns first."
+            )
+        names.append(source.derive(given) if isinstance(given, pl.Expr) else given)
+    *targets, weight = names
+    return source, Options(
+        targets, folds, seed, weight, positive, classes, tuple(read), tuple(weighed)
+    )
 
 
 def resolve(
@@ -65,7 +87,7 @@ def resolve(
     timelines = [s.prepare(rows) for s in dict.fromkeys([timeline, *own]) if s]
     decays = any(isinstance(s, Timeline) and s.decays for s in timelines)
 
-    reserved = {*labels, *weights, *(scheme.columns if scheme else ())}
+    reserved = {*labels, *weights, *options.weight_columns, *(scheme.columns if scheme else ())}
     varied = [
         (encoder.for_columns([*map(names_of, keys)], schema, reserved), keys, variant)
         for encoder in listed

@@ -191,3 +191,20 @@ def test_the_benchmark_gives_the_model_the_words_too():
     options = {"encoders": catenc.Auto(), "validations": "single", "progress": False}
     names = frame.catenc.benchmark(target="y", **options).plan("Auto", "single").collect_schema()
     assert "fold 0: title_words_sum" in names
+
+
+def test_a_weights_source_and_a_taken_name_stay_out_of_the_families():
+    frame = prices(np.random.default_rng(0))
+    frame = frame.with_columns(w=pl.col("y").round(1).abs(), price_count=0)
+    options = {"target": "y", "weight": pl.col("w") + 1}
+    assert frame.catenc.auto_encode(**options).select("^w.*$").columns == ["w"]
+    explained = catenc.Auto().explain(frame, target=pl.col("y") > 0, weight=options["weight"])
+    assert not explained.is_empty()
+
+
+def test_several_half_lives_give_a_column_each():
+    frame = pl.DataFrame(
+        {"s": [str(i % 40) for i in range(200)], "t": range(200), "y": [0, 1, 1, 0, 1] * 40}
+    )
+    encoded = frame.catenc.auto_encode(target="y", folds=catenc.PointInTime("t", half_life=[5, 50]))
+    assert {"s_5", "s_50"} <= {*encoded.columns}

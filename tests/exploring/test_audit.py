@@ -153,7 +153,7 @@ def test_many_small_classes_raise_no_false_alarm():
         def encode(rows):
             return rows.catenc.target_encode(target="y", **folds)
 
-        return frame.catenc.audit(encode, target="y", flips=3).leaks
+        return frame.catenc.audit(encode, target="y").leaks
 
     assert not leaks()
     assert leaks(folds=None)
