@@ -39,10 +39,8 @@ def _levels(task: Task) -> list[str]:
 
 def _timed(frame: pl.LazyFrame, rows: Rows, task: Task) -> pl.LazyFrame:
     assert isinstance(task.scheme, Timeline)
-    frame, source = (
-        frame.with_columns(task.scheme.clock(rows, task.repeat).alias(CLOCK)),
-        rows.source,
-    )
+    source = rows.source
+    frame = frame.with_columns(task.scheme.clock(rows, task.repeat).alias(CLOCK))
     if task.splits:
         (key,), (level,) = task.keys, _levels(task)
         tokens = key.token_cells(key.parts(source)[0], source.schema)

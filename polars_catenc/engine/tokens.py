@@ -33,9 +33,9 @@ def spread(table: AnyFrame, key: Key, encoder: Encoder, *by: str) -> pl.LazyFram
     tokens = lists.explode(field).group_by(field, *by).agg(sums)
     if not isinstance(encoder, Embedding):
         return tokens
-    tokens = tokens.collect().sort(field).lazy()
-    texts = lists.select(numbered(pl.col(field), tokens.collect()[field]).sort()).collect()
-    return tokens.with_columns(encoder.learn(texts.to_series()).alias(VECTOR))
+    known = tokens.collect().sort(field)
+    texts = lists.select(numbered(pl.col(field), known[field]).sort()).collect()
+    return known.lazy().with_columns(encoder.learn(texts.to_series()).alias(VECTOR))
 
 
 def numbered(tokens: pl.Expr, known: pl.Series, codes: pl.Series | None = None) -> pl.Expr:

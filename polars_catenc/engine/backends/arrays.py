@@ -43,9 +43,6 @@ class Arrays(Joins):
         return [known[key] for key in keys]
 
     def add_sums(self, task: Task) -> None:
-        if task.formulas.needs_levels:
-            super().add_sums(task)
-            return
         rows = task.with_fold(self.held.lazy(), self.rows).select(FOLD, *task.formulas.sums)
         columns = rows.collect(engine="in-memory").to_dict()
         folds, _ = _renumber(columns.pop(FOLD).to_numpy())

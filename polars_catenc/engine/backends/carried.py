@@ -33,13 +33,12 @@ class Carried(Joins):
         super().__init__(rows)
         with tempfile.TemporaryDirectory() as folder:
             for number, chunk in enumerate(chunks(rows)):
-                own = History.of_chunk(rows, chunk)
                 past = past or History.of_chunk(rows, chunk.clear())
                 first = chunk.select(pl.min(CLOCK)).item()
                 if None not in (first, past.latest) and first < past.latest:
                     raise OutOfOrder
                 self._values(chunk, past).write_ipc(Path(folder, f"{number:09}"))
-                past = past.merge(own)
+                past = past.merge(History.of_chunk(rows, chunk))
             self.values = spill(pl.scan_ipc(sorted(Path(folder).iterdir()), glob=False))
         assert past is not None
         self.history = whole or past

@@ -47,7 +47,7 @@ class Gathered(Joins):
             ]
             self.add_cells(batch, as_cells(pl.concat(tables)))
 
-    add_tokens = add_sums
+    add_shown = add_sums
 
     def prepare(self) -> None:
         super().prepare()

@@ -42,7 +42,7 @@ class Inline(Joins):
             cells = gather_cells(rows, [key.probe(self.source) + pl.col(FOLD)], formulas, **kept)
             self._unpack(cell_values(cells, task.scheme, formulas, [_CARRIED]), names)
 
-    add_aggregates = add_sums
+    add_aggregates = add_shown = add_sums
 
     def add_timeline(self, task: Task) -> None:
         self.frame = along_timeline(self.frame, self.rows, task).with_columns(**self.rows.inputs)

@@ -47,10 +47,10 @@ class Joins:
         for task in tasks(self.request):
             if isinstance(task.scheme, Timeline):
                 self.add_timeline(task)
-            elif task.splits:
-                self.add_tokens(task)
             elif task.formulas.aggregates:
                 self.add_aggregates(task)
+            elif task.splits or task.formulas.needs_levels:
+                self.add_shown(task)
             else:
                 self.add_sums(task)
         self.add_codings(self.source)
@@ -75,8 +75,8 @@ class Joins:
             rows = self.with_tickets(batch.with_fold(self.rows.labelled(), self.rows))
             self.add_cells(batch, self.gather(rows, batch, self.probes(batch)))
 
-    def add_tokens(self, task: Task) -> None:
-        """Whole values are gathered as for a stream, whatever the back end."""
+    def add_shown(self, task: Task) -> None:
+        """Sums whose cells keep their levels, which windows and arrays would lose."""
         Joins.add_sums(self, task)
 
     def add_aggregates(self, task: Task) -> None:

@@ -20,9 +20,6 @@ _IS_FIRST = pl.col(_ENTRY) == pl.col(_FIRST)
 
 class Windows(Joins):
     def add_sums(self, task: Task) -> None:
-        if task.formulas.needs_levels:
-            super().add_sums(task)
-            return
         formulas = task.formulas
         # A sum that matters only overall is added up once, and given to its fold's first row.
         opens_fold = pl.col(ROW) == pl.col(ROW).min().over(FOLD)
