@@ -7,9 +7,10 @@ import polars as pl
 
 from polars_catenc.encoders import Count
 from polars_catenc.encoders.centred import Centred
-from polars_catenc.engine import Options, fit, resolve
+from polars_catenc.engine import Options, State, fit, resolve
 from polars_catenc.errors import CatencError, SchemaError, require_number
 from polars_catenc.exploring.signal import signals
+from polars_catenc.fitted.drift import drift
 from polars_catenc.keys import Columns, Key, cleaned, select_columns
 from polars_catenc.sources import Source
 
@@ -20,10 +21,7 @@ _SIZES = {
     "rare": pl.Float64,
     "spellings": pl.Int64,
 }
-_DRIFT = {"unseen": pl.Float64, "psi": pl.Float64}
-# In the PSI a level has a bin of its own if it has this share, or should have this many rows in
-# the smaller frame. Smaller bins would show drift between two samples of one population.
-_BIN_SHARE, _BIN_ROWS = 0.05, 30
+_DRIFT = dict.fromkeys(["unseen", "psi", "psi_by_chance"], pl.Float64)
 
 
 def describe(
@@ -50,8 +48,8 @@ def describe(
         Adds `signal`, the share of the target's variance that the column explains out of fold,
         and for a binary target `information_value`, also out of fold. Noise gives about 0.
     other
-        Later rows, such as a test set. Adds `unseen`, the share of them whose level is new, and
-        `psi`, the population stability index.
+        Later rows, such as a test set. Adds three figures of `FittedEncoder.drift`: `unseen`, the
+        share of them whose level is new, `psi`, and `psi_by_chance`.
     min_count
         A level with fewer rows is rare.
     sample
@@ -61,7 +59,7 @@ def describe(
     --------
     >>> frame = pl.DataFrame({"city": ["Rome", "Rome", "Oslo", None]})
     >>> later = pl.DataFrame({"city": ["Rome", "Bern"]})
-    >>> frame.catenc.describe(other=later, min_count=2).drop("psi", "spellings").to_dicts()
+    >>> frame.catenc.describe(other=later, min_count=2).drop("^psi.*$", "spellings").to_dicts()
     [{'column': 'city', 'levels': 2, 'missing': 0.25, 'rare': 0.25, 'unseen': 0.5}]
     """
     require_number("min_count", min_count, least=1, whole=True)
@@ -81,21 +79,15 @@ def describe(
     for key in keys if later else ():
         key.check(later or source)
 
-    tables = _count_levels(source, keys)
-    rows = [_sizes(key, table, min_count) for key, table in zip(keys, tables, strict=True)]
+    counter = Count([key.tokens or key.columns for key in keys])
+    counts = fit(source, resolve(source, counter, Options()))
+    rows = [_sizes(key, table, min_count) for (_, key), table in counts.tables.items()]
     parts = [pl.DataFrame(rows, _SIZES, orient="row")]
     if target is not None:
         parts.append(signals(source, request, sample))
     if later is not None:
-        drift = map(_drift, keys, tables, _count_levels(later, keys))
-        parts.append(pl.DataFrame(list(drift), _DRIFT, orient="row"))
+        parts.append(_drift(counts, later))
     return pl.concat(parts, how="horizontal")
-
-
-def _count_levels(source: Source, keys: Sequence[Key]) -> list[pl.DataFrame]:
-    """Each key's `fields` with their `rows`, from one pass."""
-    request = resolve(source, Count([key.tokens or key.columns for key in keys]), Options())
-    return list(fit(source, request).tables.values())
 
 
 def _sizes(key: Key, table: pl.DataFrame, min_count: int) -> tuple[Any, ...]:
@@ -113,19 +105,8 @@ def _sizes(key: Key, table: pl.DataFrame, min_count: int) -> tuple[Any, ...]:
     return key.name, *figures.fill_nan(None).row(0)
 
 
-def _drift(key: Key, before: pl.DataFrame, after: pl.DataFrame) -> tuple[float | None, ...]:
-    earlier, later = float(before["rows"].sum()), float(after["rows"].sum())
-    if not earlier or not later:
-        return (1.0 if later else None), None
-    levels = Source(after)
-    probe = Key(tuple(key.fields), key.dtypes).probe(levels, 0)
-    counts = levels.frame.select(cell=probe, new=levels.column("rows")).collect()
-    old, new = pl.col("old"), pl.col("new")
-    both = before.select(key.cell().alias("cell"), old="rows").join(counts, on="cell", how="full")
-    both = both.with_columns(pl.col("old", "new").fill_null(0.0))
-    own_bin = old / earlier >= min(_BIN_SHARE, _BIN_ROWS / min(earlier, later))
-    bins = both.group_by(pl.when(own_bin).then("cell")).agg(old.sum(), new.sum())
-    # An empty bin counts as half a row, which keeps the logarithm finite.
-    expected, found = old.clip(0.5) / earlier, new.clip(0.5) / later
-    psi = bins.select(((found - expected) * (found / expected).log()).sum())
-    return both.select((new * (old == 0)).sum()).item() / later, psi.item()
+def _drift(counts: State, later: Source) -> pl.DataFrame:
+    """`drift` refuses a frame with no rows, where a summary has nothing to say."""
+    if later.collect(later.frame.head(1)).is_empty():
+        return pl.DataFrame(schema=_DRIFT).clear(len(counts.tables))
+    return drift(counts, later).select(*_DRIFT)

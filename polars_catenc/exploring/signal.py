@@ -1,5 +1,7 @@
 """How much each column tells of the target, measured on rows that its statistics did not see."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -13,7 +15,8 @@ from polars_catenc.sources import Source
 
 def signals(source: Source, request: Request, size: int) -> pl.DataFrame:
     """Each feature's `signal` and `information_value`, from at most `size` rows."""
-    sample, keys = Sample(source, request, size), [f.key.columns for f in request.features]
+    sample = Sample(source, request, size)
+    keys: list[Any] = [f.key.tokens or f.key.columns for f in request.features]
     y, signal, information = sample.responses, [None] * len(keys), [None] * len(keys)
     if (y != y[:, :1]).any():
         deviations = y - y.mean(axis=1, keepdims=True)

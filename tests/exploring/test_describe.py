@@ -1,5 +1,4 @@
 from collections import Counter
-from math import log
 
 import numpy as np
 import polars as pl
@@ -19,10 +18,7 @@ levels = st.lists(st.sampled_from(["a", "b", "c", "", "null", None]), min_size=1
 def test_shares_match_plain_counting(earlier, later):
     frame, other = (pl.DataFrame({"*": x}, {"*": pl.String}) for x in (earlier, later))
     old, new = Counter(earlier), Counter(later)
-    bins = [(old[level], new[level]) for level in old]
     unseen = sum(n for level, n in new.items() if level not in old)
-    bins += [(0, unseen)] * (unseen > 0)
-    shares = [(max(a, 0.5) / len(earlier), max(b, 0.5) / len(later)) for a, b in bins]
     assert frame.catenc.describe(other=other, min_count=3).row(0, named=True) == pytest.approx(
         {
             "column": "*",
@@ -31,7 +27,7 @@ def test_shares_match_plain_counting(earlier, later):
             "rare": sum(n for x, n in old.items() if n < 3 and x is not None) / len(earlier),
             "spellings": 0,
             "unseen": unseen / len(later),
-            "psi": sum((b - a) * log(b / a) for a, b in shares),
+            **frame.catenc.fit(catenc.Count()).drift(other)["psi", "psi_by_chance"].to_dicts()[0],
         }
     )
 
@@ -63,10 +59,11 @@ def test_noise_has_no_signal_however_many_levels_it_has():
 def test_two_samples_of_one_population_do_not_drift():
     first, second = (orders(5_000, {"shop": 2_000, "city": 50}, seed=seed) for seed in (1, 2))
     assert first.catenc.describe(other=second)["psi"].max() < 0.1
-    assert first.catenc.describe(other=second.head(300))["psi"].max() < 0.1
+    few = first.catenc.describe(other=second.head(300))
+    assert (few["psi"] < 2 * few["psi_by_chance"]).all()
     moved = orders(5_000, {"shop": 2_000, "city": 50}, skew=0.5)
     shop, city = first.catenc.describe(other=moved)["psi"]
-    # Most shops are too rare for a bin of their own, which hides much of their drift.
+    # Most shops are too rare to be compared by themselves, which hides much of their drift.
     assert city > 1 > shop > 0.1
 
 
@@ -97,9 +94,19 @@ def test_interactions_and_levels_that_match_by_value():
     ]
 
 
+def test_tokens_have_their_own_signal():
+    kinds = np.random.default_rng(0).choice(["nurse", "driver"], 400)
+    frame = pl.DataFrame({"title": [f"{kind} {i}" for i, kind in enumerate(kinds)]})
+    frame = frame.with_columns(y=kinds == "nurse", items=pl.col("title").str.split(" "))
+    keys = ["title", catenc.Words("title"), "items"]
+    whole, words, items = frame.catenc.describe(keys, target="y", other=frame)["signal"]
+    assert whole < 0.05 < 0.5 < words == pytest.approx(items)
+
+
 def test_nothing_to_measure_gives_null():
     frame = pl.DataFrame({"x": list("ab"), "y": [0.1, 0.1]})
-    assert frame.catenc.describe(target="y", other=frame.clear()).row(0)[5:] == (None,) * 4
+    assert frame.catenc.describe(target="y", other=frame.clear()).row(0)[5:] == (None,) * 5
+    assert frame.clear().catenc.describe(other=frame)["unseen", "psi"].row(0) == (1.0, None)
     assert frame.clear().catenc.describe(target="y").row(0) == ("x", 0, None, None, 0, None, None)
 
 
