@@ -33,7 +33,7 @@ def _means(levels: pl.DataFrame, measure: str) -> alt.LayerChart | alt.FacetChar
             "adjusted_mean:Q",
             title=measure,
             scale=alt.Scale(zero=False, nice=False, padding=14),
-            axis=alt.Axis(tickCount=6),
+            axis=alt.Axis(tickCount=5, labelSeparation=12, labelFlush=False),
         ),
         size=alt.Size(
             "rows:Q", scale=alt.Scale(range=[20, 220], zero=False), legend=alt.Legend(tickCount=3)

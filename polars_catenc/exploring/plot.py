@@ -8,6 +8,7 @@ lazy import altair as alt
 from polars_catenc.api import fit
 from polars_catenc.encoders import Sigmoid, Target
 from polars_catenc.errors import CatencError, DataError, require_extra, require_number
+from polars_catenc.keys import Tokens
 
 _COLOURS = {"raw mean": "#e69f00", "shrunk value": "#0072b2"}
 _GREY = "#8c959f"
@@ -15,7 +16,7 @@ _GREY = "#8c959f"
 
 def plot_levels(
     frame: pl.DataFrame | pl.LazyFrame,
-    column: str | tuple[str, ...],
+    column: str | tuple[str, ...] | Tokens,
     *,
     target: str,
     smoothing: Literal["auto"] | float | Sigmoid = "auto",
@@ -39,8 +40,8 @@ def plot_levels(
     [('b', 1, 1.0, 0.75), ('a', 3, 0.3333333333333333, 0.375)]
     """
     require_number("max_levels", max_levels, least=2, whole=True)
-    if not isinstance(column, str | tuple) or not isinstance(target, str):
-        raise CatencError("plot_levels takes the name of one column, or a tuple, and one target.")
+    if not isinstance(column, str | tuple | Tokens) or not isinstance(target, str):
+        raise CatencError("plot_levels takes one column, tuple or key of tokens, and one target.")
     encoders = [
         Target(column, smoothing=0, suffix=" raw"),
         Target(column, smoothing=smoothing, suffix=" shrunk"),
@@ -76,13 +77,11 @@ def _levels(table: pl.DataFrame, most: int) -> pl.DataFrame:
 def _chart(levels: pl.DataFrame, prior: float, title: str, shown: str) -> alt.HConcatChart:
     require_extra("altair", "plot")
     y = alt.Y("level:N", sort=levels["level"].to_list(), title=None).axis(labelLimit=300)
-    scale, figures = (
-        alt.Scale(zero=False, nice=False, padding=12),
-        [f"{name}:Q" for name in _COLOURS],
-    )
+    scale, figures = alt.Scale(zero=False, nice=False, padding=12), [f"{n}:Q" for n in _COLOURS]
+    axis = alt.Axis(tickCount=5, labelSeparation=12, labelFlush=False)
     base = alt.Chart().encode(tooltip=["level:N", "rows:Q", *figures])
     pull = base.mark_rule(color=_GREY).encode(
-        alt.X(figures[0], scale=scale, title="mean target"), y, alt.X2(figures[1])
+        alt.X(figures[0], scale=scale, axis=axis, title="mean target"), y, alt.X2(figures[1])
     )
     colours = alt.Scale(domain=[*_COLOURS], range=[*_COLOURS.values()])
     dots = (
@@ -95,12 +94,14 @@ def _chart(levels: pl.DataFrame, prior: float, title: str, shown: str) -> alt.HC
         )
     )
     mean = alt.Chart().mark_rule(color=_GREY, strokeDash=[4, 4]).encode(x=alt.datum(prior))
-    counts = base.encode(alt.X("rows:Q", axis=alt.Axis(tickCount=3)), y.axis(None))
+    # Each bar has its number, so the axis needs only its title.
+    bare = alt.Axis(labels=False, ticks=False, grid=False, domain=False, titlePadding=21)
+    counts = base.encode(alt.X("rows:Q", axis=bare), y.axis(None))
     labels = counts.mark_text(align="left", dx=3).encode(alt.Text("rows:Q", format=","))
     subtitle = f"{shown}. The dashed line is the overall mean."
     return alt.hconcat(
         alt.layer(mean, pull, dots, width=380),
-        alt.layer(counts.mark_bar(color=_GREY), labels, width=130),
+        alt.layer(counts.mark_bar(color=_GREY), labels, width=130, view={"stroke": None}),
         data=levels,
         title=alt.Title(title, subtitle=subtitle, anchor="start"),
     )

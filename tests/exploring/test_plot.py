@@ -27,6 +27,12 @@ def test_missing_levels_interactions_and_odd_names():
     assert chart.data.rows() == [("(missing) × 2", 1, 1.0, 0.75), ("a × 1", 1, 0.0, 0.25)]
 
 
+def test_words_are_levels():
+    frame = pl.DataFrame({"title": ["night nurse", "nurse"], "y": [4, 2]})
+    chart = plot_levels(frame, catenc.Words("title"), target="y", smoothing=0)
+    assert chart.data.rows() == [("night", 1, 4.0, 4.0), ("nurse", 2, 3.0, 3.0)]
+
+
 def test_bad_input_is_named():
     frame = pl.DataFrame({"x": list("abc"), "y": list("pqr"), "z": [None] * 3})
     with pytest.raises(catenc.CatencError, match="positive="):
