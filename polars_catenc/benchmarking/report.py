@@ -57,13 +57,25 @@ def _across_datasets(scores: pl.DataFrame) -> list[str]:
         "<h2>Scaled ranking</h2>",
         _note("Each dataset's scores run from 0, its worst, to 1, its best, and are averaged."),
         _table(text.overall(scores)),
-        "<h2>Change in the top score</h2>",
-        _note("In percentage points, from one validation to the next."),
-        _table(text.table(summary.top_score_improvement(scores), "+.2f")),
-        "<h2>Change in each encoder's score</h2>",
-        _note("In percent, averaged over the datasets."),
-        _table(text.table(summary.encoder_improvement(scores), "+.2f")),
+        *_changes(
+            "Change in the top score",
+            "In percentage points, from one validation to the next.",
+            summary.top_score_improvement(scores),
+        ),
+        *_changes(
+            "Change in each encoder's score",
+            "In percent, averaged over the datasets.",
+            summary.encoder_improvement(scores),
+        ),
     ]
+
+
+def _changes(title: str, note: str, changes: pl.DataFrame) -> list[str]:
+    """Only the steps between validations that both ran."""
+    found = pl.DataFrame([column for column in changes if column.count()])
+    if found.width < 2:
+        return []
+    return [f"<h2>{title}</h2>", _note(note), _table(text.table(found, "+.2f"))]
 
 
 def _dataset(rows: pl.DataFrame, description: str) -> list[str]:
@@ -81,7 +93,8 @@ def _dataset(rows: pl.DataFrame, description: str) -> list[str]:
         )
         marks = [_mark(row, low, high) for row in text.distinct(rows).to_dicts()]
         table = _table(text.ranked(rows), [axis, *marks])
-        bars = f"Bars span {NOISE:g} standard errors each way, and triangles are off the scale."
+        bars = f"Bars span {NOISE:g} standard errors each way."
+        bars += " Triangles are off the scale." * (scored["score"] < low).any()
         parts += [f'<div class="scores">{table}</div>', _note(f"{text.LEGEND} {bars}")]
     return parts + [_note(line) for line in text.skips(rows)]
 

@@ -6,7 +6,7 @@ cells. The table of levels × views is dense, so that every look-up is a gather.
 """
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,7 @@ from polars_catenc.engine import (
     output_names,
     resolve,
 )
-from polars_catenc.keys import Key, Tokens
+from polars_catenc.keys import Key
 from polars_catenc.schemes import KFold, Scheme
 from polars_catenc.sources import Source
 
@@ -46,7 +46,6 @@ def is_shareable(encoder: Encoder, data: Dataset, crossed: bool) -> bool:
         and not encoder.needs_levels
         and encoder.draws_per is None
         and (crossed or encoder.classic_scheme == Scheme())
-        and not any(isinstance(key, Tokens) for key in cast("list[object]", encoder.columns))
         and not {"max_unique", "parents", "unseen", "missing", "dtype"} & {*encoder.options()}
     )
 

@@ -103,7 +103,9 @@ def test_several_real_datasets_with_their_own_tasks(tmp_path):
     assert result.recommendation.startswith("Over the 2 datasets, MEstimate")
     assert "Scaled scores over all datasets" in str(result)
     result.save_html(tmp_path / "report.html")
-    assert "Scaled ranking" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Scaled ranking" in page
+    assert "Change in" not in page  # Only one validation ran.
 
 
 @pytest.mark.parametrize(
