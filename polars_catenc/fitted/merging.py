@@ -7,7 +7,7 @@ import polars as pl
 from polars_catenc import engine
 from polars_catenc.encoders.base import Embedding, Formula
 from polars_catenc.engine import ARRIVAL, Constants, History, Request, State, merge_tables
-from polars_catenc.errors import CatencError, plain_errors, require_columns
+from polars_catenc.errors import CatencError, SchemaError, plain_errors, require_columns
 from polars_catenc.keys import TEXT, Key, common_type, convert_all, family, mismatch
 from polars_catenc.sources import Source
 from polars_catenc.statistics import Outcome, describe_target
@@ -25,7 +25,11 @@ def merge(first: State, second: State) -> State:
 def update(state: State, source: Source, *, labels_only: bool) -> State:
     _require_additive(state)
     request, schema = state.request, source.settle().schema
-    require_columns([str(outcome.column) for outcome in request.targets], schema, "target")
+    for name in (outcome.column for outcome in request.targets if outcome.column not in schema):
+        raise SchemaError(
+            f"The target {name!r} is not in the data. Add it, with nulls for labels not yet known. "
+            "An expression given as target= is not kept, so compute it under that name."
+        )
     require_columns(request.read_columns, schema, "column")
     for key in request.slots:
         key.check(source)

@@ -166,7 +166,7 @@ def test_an_update_takes_new_classes_types_and_days_without_the_positive_label()
         expected = both.catenc.fit(catenc.MEstimate("x"), target="y", **options)
         same(fitted.update(new).transform(both), expected.transform(both))
     for rows, message in (
-        (new.drop("y"), "target"),
+        (new.drop("y"), "target 'y' is not in the data.*expression"),
         (new.with_columns(x=pl.lit("1")), "none of its levels"),
         (new.with_columns(y=1), "target 'y'"),
     ):
