@@ -137,7 +137,7 @@ def load(path: storage.PathOrFile, *, storage_options: storage.StorageOptions = 
     `storage_options` are those of Polars.
     """
     kinds: dict[str, storage.Unpack[Any]] = {
-        "encoder": lambda *saved: FittedEncoder(unpack(*saved)),
+        "encoder": lambda *saved: FittedEncoder(*unpack(*saved)),
         "bins": lambda *saved: unpack_bins(*saved),
         "imputer": lambda *saved: unpack_imputer(*saved),
     }

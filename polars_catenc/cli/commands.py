@@ -115,7 +115,7 @@ def encode(
             data, encoders, rows, folds=scheme, seed=seed, weight=weight, **labels
         )
     if model is not None:
-        fitted.save(reading.locate(model))
+        data.remembered_by(fitted).save(reading.locate(model))
 
 
 @app.command(
@@ -153,7 +153,8 @@ def fit(
         data = data.with_roles([target, weight], [time, known_at])
         labels = data.labels(target, positive, classes)
         encoders = _encoders(data, encoder, columns, _roles(target, weight, scheme))
-        place.fit(data, encoders, folds=scheme, seed=seed, weight=weight, **labels).save(model)
+        fitted = place.fit(data, encoders, folds=scheme, seed=seed, weight=weight, **labels)
+    data.remembered_by(fitted).save(model)
 
 
 @app.command(
@@ -208,7 +209,7 @@ def update(
             f"These rows bring new classes or levels, which would turn {lost[:5]} into other "
             f"columns ({after[:5]}). Check their spelling, or fit again on all the rows."
         )
-    grown.save(updated)
+    data.remembered_by(grown).save(updated)
 
 
 @app.command(

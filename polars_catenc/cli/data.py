@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any
 
 import polars as pl
@@ -14,6 +15,7 @@ from polars_catenc.errors import CatencError, DataError, require_columns
 from polars_catenc.files import kinds
 from polars_catenc.files.paths import input_format
 from polars_catenc.files.reading import Types, all_numbers
+from polars_catenc.fitted import FittedEncoder
 from polars_catenc.keys import TEXT, select_columns
 
 _SAMPLE_ROWS = 1_000
@@ -23,7 +25,11 @@ _NUMBER = r"\d+(?:[,'\s]\d{3})*(?:\.\d+)?|\d+(?:[.\s]\d{3})*(?:,\d+)?"
 _QUANTITY = rf"^(?:{_SIGN})*(?:{_NUMBER})(?:{_SIGN}|%|\s[a-z]{{1,3}}$)*$"
 _MONTH = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?)"
 _DAYS = rf"\d{{1,4}}[-/. ]+(?:\d\d?|{_MONTH})[-/. ]+\d{{2,4}}|{_MONTH} \d\d?\w*,? \d{{4}}"
-_DATE = rf"^\s*(?:[A-Z][a-z]+,? )?(?:{_DAYS})(?:$|[ T,])"
+_YEAR, _MONTH_NUMBER = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])"
+_PERIODS = rf"{_YEAR}[-/]{_MONTH_NUMBER}|{_MONTH_NUMBER}[-/.]{_YEAR}|{_YEAR}[- ]{_MONTH}"
+_PERIODS += rf"|{_MONTH}[-/ ](?:{_YEAR}|\d\d)|{_YEAR}[- ]?(?:Q[1-4]|W\d\d)|Q[1-4][-/ ]{_YEAR}"
+_CLOCK = r"\d\d?:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?i:\s?[ap]\.?m\.?)?"
+_DATE = rf"^\s*(?:[A-Z][a-z]+,? )?(?:{_DAYS})(?:$|[ T,])|^\s*(?:{_PERIODS}|{_CLOCK})\s*$"
 _CODE = r"^\s*(?:0\d+|\d{16,}|\+\d{7,})\s*$"
 
 
@@ -39,6 +45,11 @@ class Data:
 
     def scan(self) -> pl.LazyFrame:
         return files.concat(self.files)
+
+    def remembered_by(self, fitted: FittedEncoder) -> FittedEncoder:
+        """The encoder, knowing how these files write their numbers and dates."""
+        found = (file.table.notation for file in self.files)
+        return FittedEncoder(fitted.state, reduce(or_, found, fitted.notation))
 
     def with_roles(self, numbers: Iterable[str | None], times: Iterable[str | None] = ()) -> Data:
         """Labels and weights are floats however many digits they have, and times are no text."""

@@ -89,6 +89,7 @@ Header = Annotated[str | None, _option(_CSV, "A,B,C", "The names, if the file ha
 DateFormat = Annotated[
     str | None, _option(_CSV, "FORMAT", "How days are written, without the clock: %d/%m/%Y.")
 ]
+Sheet = Annotated[str | None, _option(_CSV, "NAME", "The sheet of a workbook that holds the data.")]
 StorageOption = Annotated[
     list[str] | None, _option(_CSV, "KEY=VALUE", "For URLs, as in Polars. Repeat it for several.")
 ]

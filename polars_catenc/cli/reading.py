@@ -51,12 +51,15 @@ def _reading(
     skip_footer: o.SkipFooter = None,
     header: o.Header = None,
     date_format: o.DateFormat = None,
+    sheet: o.Sheet = None,
     storage_option: o.StorageOption = None,
 ) -> Reading:
     separator = "\t" if separator in ("tab", r"\t") else separator
     names = header.split(",") if header else None
     mark: Any = decimal
-    csv = files.CsvOptions(separator, mark, encoding, skip_lines, skip_footer, names, date_format)
+    csv = files.CsvOptions(
+        separator, mark, encoding, skip_lines, skip_footer, names, date_format, sheet
+    )
     return Reading(csv, storage_options(storage_option))
 
 

@@ -19,7 +19,11 @@ _ARGUMENT = re.compile(
     rf"(?<![\w'(=])({_OPTIONS})=(?=\W|$)"
     r"|^(separator|decimal|encoding|skip_lines|skip_footer|date_format|half_life|delay|seed)(?= )"
 )
+_SERIAL = "If the numbers are a spreadsheet's serial dates, format the cells as dates."
 _CALLS = {
+    "without a zone. Cast or parse it.": f"without a zone. Write them alike. {_SERIAL}",
+    "holds numbers. Cast or parse it.": f"holds numbers. Write them alike. {_SERIAL}",
+    ", so a span is a number": ", so a span is a number (of days, for serial dates)",
     "Parse text with .str.to_datetime().": "Say how days are written with --date-format.",
     "Use folds=5, KFold(group=...) or a column of fold ids": "Use --folds 5, --group or --time",
     "KFold(group=...)": "--group",

@@ -1,11 +1,12 @@
 """Where the table is in a CSV file, and its rows as text."""
 
 import csv
+import glob
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -15,12 +16,13 @@ lazy import clevercsv
 
 from polars_catenc.errors import CatencError, FormatError, require_choice, require_number
 from polars_catenc.files.copies import copied
+from polars_catenc.fitted.notation import Notation
 
 Decimal = Literal[".", ","]
 _SAMPLE_CHARACTERS = 2**13
 _SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
-_WORD = re.compile(r"(?i)\s*(?!(?:na|n/a|nan|null|inf|infinity)\s*$)[^\W\d]")
+_WORD = re.compile(r"(?i)\s*(?!(?:na|n/a|nan|null|inf|infinity)\s*$)(?:[^\W\d]|[(\[%°$€£]\D*$)")
 _ASK = "Say how many lines are above the header with --skip-lines"
 
 
@@ -35,6 +37,15 @@ class CsvOptions:
     skip_footer: int | None = None
     header: Sequence[str] | None = None
     date_format: str | None = None
+    sheet: str | None = None
+    earlier: Notation = field(default_factory=Notation)
+    """How training's files were written, which settles what a file leaves in doubt."""
+
+    def days(self, column: str) -> list[str]:
+        """The layouts of the day to try before any other."""
+        if self.date_format or not (day := self.earlier.days.get(column)):
+            return [self.date_format] if self.date_format else []
+        return [day, f"{day[:-1]}y"] if day.endswith("%Y") else [day]
 
     def __post_init__(self) -> None:
         if self.separator is not None and len(self.separator.encode()) != 1:
@@ -66,6 +77,8 @@ class Layout:
     """One for each field, and empty where the header has none."""
     irregular: bool = False
     """Whether Polars needs the rows written out again, as with inch marks or comments."""
+    quoted: bool = True
+    """Whether the file has any quote. Polars is faster if it need not look for them."""
     blank_rows: bool = False
     height: int | None = None
 
@@ -80,33 +93,78 @@ class Layout:
             skip_lines=1 if self.irregular else self.skip_lines,
             n_rows=self.height,
             schema={str(i): pl.String for i in range(len(self.names))},
-            null_values=[""],
+            quote_char='"' if self.quoted or self.irregular else None,
+            null_values=[""] if self.quoted or self.irregular else None,
             missing_columns="insert",
             glob=False,
         )
         return rows.filter(~is_blank_row()) if self.blank_rows else rows
 
+    def has_odd_quotes(self, path: Path) -> bool:
+        """Whether a line has quotes that Polars might pair wrongly, or drop."""
+        mark = f"\\x{ord(self.separator):02x}"
+        value = f'(?:"(?:[^"{mark}]|"")(?:[^"]|"")*"|""|[^"{mark}]*)'
+        lines = pl.scan_lines(glob.escape(str(path))).slice(self.skip_lines)
+        tidy = pl.first().str.contains(f"^{value}(?:{mark}{value})*$").all()
+        return self.quoted and not lines.select(tidy).collect().item()
+
     def rows(self, path: Path) -> Iterator[tuple[int, list[str]]]:
         """Each row below the header, with the line on which it ends."""
         csv.field_size_limit(max(csv.field_size_limit(), 2**24))
         dialect: Any = {"escapechar": self.escape, "skipinitialspace": self.padded, "strict": True}
+        line, row_lines = self.skip_lines, list[str]()
         with path.open(encoding="utf-8-sig", newline="") as file:
-            lines: Iterator[str] = islice(file, self.skip_lines, None)
-            if self.escape:
-                # A backslash before any other character, as in a path, escapes nothing.
-                escapes = re.compile(rf'\\([\\"{re.escape(self.separator)}])?')
-                lines = (escapes.sub(lambda x: x[0] if x[1] else x[0] * 2, text) for text in lines)
-            reader = csv.reader(lines, delimiter=self.separator, **dialect)
-            line = self.skip_lines
+            lines = self._mended(islice(file, line, None), row_lines)
             try:
-                for cells in reader:
-                    line = self.skip_lines + reader.line_num
+                for cells in csv.reader(lines, delimiter=self.separator, **dialect):
+                    if len(row_lines) > 1 or len(cells) < len(self.names):
+                        self._check_dittos(line + 1, row_lines, len(cells))
+                    line += len(row_lines)
+                    row_lines.clear()
                     yield line, [cell.strip() for cell in cells] if self.padded else cells
             except csv.Error:
                 raise FormatError(
                     f"Line {line + 1} has a quote that is not closed where its value ends. "
                     "Put such a value in quotes, and double the quotes inside it."
                 ) from None
+
+    def _mended(self, lines: Iterator[str], row_lines: list[str]) -> Iterator[str]:
+        """The lines as `csv` needs them, each also added to `row_lines`."""
+        mark = re.escape(self.separator)
+        # A backslash before any other character, as in a path, escapes nothing.
+        escapes = re.compile(rf'\\([\\"{mark}])?')
+        # A value such as "Big" TV only starts with a quote. Those that are in quotes are skipped.
+        start = rf'(?<![^{mark}])( *)(?:("(?:[^"]|"")*+(?:"|\Z)) *(?![^{mark}\r\n])'
+        values = re.compile(rf'{start}|("[^"{mark}]*"[^{mark}\r\n]+))')
+        for text in lines:
+            if self.escape:
+                text = escapes.sub(lambda x: x[0] if x[1] else x[0] * 2, text)
+            elif '"' in text and not row_lines:
+                text = values.sub(self._requoted, text)
+            row_lines.append(text)
+            yield text
+
+    def _requoted(self, value: re.Match[str]) -> str:
+        spaces, quoted, bare = value.groups()
+        if spaces and not self.padded:
+            return value[0]
+        return quoted or '"{}"'.format(bare.replace('"', '""'))
+
+    def _check_dittos(self, line: int, row_lines: list[str], fields: int) -> None:
+        """Two lone quotes would make one value of all the fields and rows between them."""
+        value = f'"[^"{re.escape(self.separator)}]+(?:"|[^"]*[^"{re.escape(self.separator)}]")'
+        first, last = (
+            [cell.strip() for cell in re.sub(value, "", row_lines[i]).split(self.separator)]
+            for i in (0, -1)
+        )
+        # A value may start and end with a line break, but its lines are then no whole rows.
+        width = len(self.names)
+        whole_rows = len(first) == len(last) == width and ('"' in first[:-1] or '"' in last)
+        if '"' in first and (whole_rows or ('"' in last and len(row_lines) > 1 and fields < width)):
+            raise FormatError(
+                f'Line {line} has a field that is only a quote ("), which would swallow those up '
+                "to the next quote. If it is a ditto mark, write the value in its place."
+            )
 
 
 def is_blank_row() -> pl.Expr:
@@ -145,7 +203,9 @@ def find_layout(path: Path, options: CsvOptions) -> Layout:
         raise FormatError(f"The header on line {line} has {name!r} twice. Rename one. {_ASK}.")
     # Polars takes text that starts with "x^" for compressed.
     irregular = bool(escape) or padded or text.startswith("x^") or "\r" in text.replace("\r\n", "")
-    layout = replace(layout, skip_lines=line, names=names, irregular=irregular)
+    with path.open("rb") as raw:
+        quoted = any(b'"' in chunk for chunk in iter(lambda: raw.read(2**20), b""))
+    layout = replace(layout, skip_lines=line, names=names, irregular=irregular, quoted=quoted)
     if options.skip_footer is None:
         _check_last_line(path, layout, any(len(row) < _reach(names) for _, row in data[:-1]))
     return layout
@@ -183,12 +243,16 @@ def _header_position(sample: list[tuple[int, list[str]]]) -> int:
         )
     # A title that holds the separator is as wide as a header, but stands apart from one.
     apart = len(below) > 1 and lines[at + 1] - lines[at] > lines[at + 2] - lines[at + 1]
-    # Or the next row has a word above each column of numbers.
+    # Or the next row has names or units above the columns of numbers.
     numeric = [i for i, own in enumerate(zip(*numbers[2:], strict=False)) if all(own)]
-    words = [i < len(below[0]) and _WORD.match(below[0][i]) for i in numeric]
-    headed = len(below) > 10 and words and all(words)
+    words = [_WORD.match(x) for i in numeric for x in below[0][i : i + 1] if x.strip()]
+    headed = len(below) > 4 and words and all(words)
     if (apart or headed) and any(numbers[2]) and not any(numbers[1]):
-        raise FormatError(f"Line {lines[at]} may be the header, or a title above it. {_ASK}.")
+        units = f"to leave that out, give --skip-lines {lines[at + 1]} and --header with the names"
+        raise FormatError(
+            f"Line {lines[at]} may be the header, or a title above it. {_ASK}."
+            + f" Or line {lines[at + 1]} is a row of units: {units}." * bool(headed)
+        )
     return at
 
 

@@ -65,9 +65,12 @@ class File:
         if dtype in (pl.Date, pl.Datetime):
             if kind == EMPTY:
                 return pl.when(value.is_null()).then(pl.lit(None, dtype))
+            remedy = "Correct it, give --date-format as in %d/%m/%Y"
+            if isinstance(kind, Number):
+                remedy = "If these are a spreadsheet's serial dates, format the cells as dates"
             raise DataError(
-                f"{message} It holds {kind.example!r}. Correct it, give --date-format as in "
-                "%d/%m/%Y, or fit with the column as text (--text)."
+                f"{message} It holds {kind.example!r}. {remedy}, or fit with the column as text "
+                "(--text)."
             )
         parsed = Kind(dtype, "").parse(value)
         message += " Correct it, or fit with the column as text (--text)."

@@ -1,12 +1,16 @@
 """The ways in which text stands for numbers, dates and answers, and which one fits a column."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
 from polars_catenc.errors import FormatError
+
+Days = Callable[[str], list[str]]
+"""For a column, the layouts of the day to try before any other."""
 
 _BLANK = r"(?i:|na|n/a|nan|null|\\n|#(?:n/a|div/0!|value!|ref!|num!|name\?))"
 # No leading zero, and no plus before many digits: those are codes and phone numbers.
@@ -17,7 +21,8 @@ _OVER_17_DIGITS = r"[1-9](?:[^0-9eE]?[0-9]){16,}[^0-9eE]?[1-9][^eE]*$"
 _IP_ADDRESS = r"^\s*[0-9]{1,3}(?:\.(?:1[0-9]{2}|2[0-4][0-9]|25[0-5])){3}\s*$"
 _ANSWER = "(?i:yes|no|y|n)"
 _FIELDS = {"%m": "(?:0?[1-9]|1[0-2])", "%Y": "[0-9]{4}", "%B": "[A-Za-z]{3,9}", "%p": "(?i:[ap]m)"}
-_FIELDS |= {"%b": _FIELDS["%B"], "%.f": r"(?:\.[0-9]{1,6}0*)?", "%#z": "(?:Z|[-+][0-9:]{2,5})"}
+_FIELDS |= {"%b": _FIELDS["%B"], "%#z": "(?:Z|[-+][0-9:]{2,5})"}
+_FIELDS |= {"%0d": "[0-9]{2}", "%0m": "[0-9]{2}"}
 _SAMPLE_ROWS = 1_000
 
 
@@ -89,6 +94,11 @@ class Answer(Kind):
 class Time(Kind):
     layouts: tuple[str, ...]
 
+    @property
+    def day(self) -> str:
+        """The layout without a clock. A year at its end is long, however it was written."""
+        return re.sub("%y$", "%Y", re.split("[ T]%[HI]", self.layouts[0])[0].replace("%0", "%"))
+
     def fits(self, text: pl.Expr) -> pl.Expr:
         return super().fits(text) & (self.parse(text).is_not_null() | EMPTY.fits(text))
 
@@ -114,13 +124,15 @@ def _fraction(dtype: pl.DataType, decimal: str, formatted: bool) -> Number:
     return Number(dtype, pattern, decimal, formatted)
 
 
-def _time(*layouts: str) -> Time:
+def _time(*layouts: str, unit: Any = "us") -> Time:
+    fields = _FIELDS | {"%.f": rf"(?:\.[0-9]{{1,{6 if unit == 'us' else 9}}}0*)?"}
+
     def piece(found: re.Match[str]) -> str:
-        return _FIELDS.get(found[0], "[0-9]{1,2}" if found[0][0] == "%" else re.escape(found[0]))
+        return fields.get(found[0], "[0-9]{1,2}" if found[0][0] == "%" else re.escape(found[0]))
 
     zone = "UTC" if "z" in layouts[0] else None
-    dtype = pl.Datetime("us", zone) if re.search("%[HI]", layouts[0]) else pl.Date()
-    return Time(dtype, "|".join(re.sub(r"%[.#]?\w|.", piece, x) for x in layouts), layouts)
+    dtype = pl.Datetime(unit, zone) if re.search("%[HI]", layouts[0]) else pl.Date()
+    return Time(dtype, "|".join(re.sub(r"%[.#0]?\w|.", piece, x) for x in layouts), layouts)
 
 
 def times(day: str) -> list[Time]:
@@ -128,13 +140,9 @@ def times(day: str) -> list[Time]:
     joints = " T" if day == "%Y-%m-%d" else " "
     clocks = [f"{day}{joint}%H:%M{seconds}" for seconds in (":%S%.f", "") for joint in joints]
     halves = [f"{day} %I:%M{seconds}{gap}%p" for seconds in (":%S", "") for gap in (" ", "")]
-    return [
-        _time(day),
-        _time(*clocks, day),
-        _time(*halves, day),
-        _time(*(f"{c}%#z" for c in clocks)),
-        _time(f"{clocks[0]} %#z", f"{clocks[0]} UTC"),
-    ]
+    zoned = [f"{clock}%#z" for clock in clocks], [f"{clocks[0]} %#z", f"{clocks[0]} UTC"]
+    fine = (_time(*x, unit=unit) for x in ([*clocks, day], *zoned) for unit in ("us", "ns"))
+    return [_time(day), *fine, _time(*halves, day)]
 
 
 EMPTY = Kind(pl.String(), "")
@@ -164,19 +172,21 @@ NARROWEST_FIRST = (
     # Dates that read both day first and month first stay text.
     Kind(pl.String(), "{0}[-/]{0}[-/](?:[0-9]{{2}}){{1,2}}(?: .*)?".format(_FIELDS["%m"])),
     *(kind for day in _DAYS for kind in times(day)),
+    # With a short year, only the padding tells a date from a version such as 1.2.10.
+    *times("%0d.%0m.%y"),
     TEXT,
 )
 
 
 def survey(
-    rows: pl.LazyFrame, columns: Mapping[str, pl.Expr], date_format: str | None, *extra: pl.Expr
+    rows: pl.LazyFrame, columns: Mapping[str, pl.Expr], days: Days, *extra: pl.Expr
 ) -> tuple[dict[str, Kind], list[object]]:
     """The narrowest kind that fits every value of each column, and the aggregations `extra`.
 
     The first rows give a guess, which the rest may refute, so the file is usually read once.
     """
-    order = [EMPTY, *(times(date_format) if date_format else ()), *NARROWEST_FIRST]
-    left, results = dict.fromkeys(columns, order), ()
+    left = {n: [EMPTY, *(k for d in days(n) for k in times(d)), *NARROWEST_FIRST] for n in columns}
+    results = ()
     for part, more in ((rows.head(_SAMPLE_ROWS).collect().lazy(), ()), (rows, extra)):
         names = list(columns)
         while (names := [name for name in names if left[name][0] != TEXT]) or more:
@@ -191,24 +201,31 @@ def survey(
 
 
 def with_one_decimal_mark(
-    kinds: Mapping[str, Kind], decimal: str | None, separator: str
+    kinds: Mapping[str, Kind], decimal: str | None, separator: str, earlier: Mapping[str, str]
 ) -> dict[str, Kind]:
-    """Columns that would need the other mark, such as versions or lists, are text."""
+    """Columns that would need the other mark, such as versions or lists, are text.
+
+    `earlier` is the mark that training had with each separator.
+    """
     usual, other = (",", ".") if separator == ";" else (".", ",")
     marks = {name: getattr(kind, "decimal", None) for name, kind in kinds.items()}
     # 1e5 and inf make a column one of fractions, but say nothing of the mark.
     shown = {marks[name] for name, kind in kinds.items() if re.search("[.,]", kind.example or "")}
     # Between commas, a quoted "1,5" is as likely to be a list as a number.
-    decimal = decimal or next((m for m in usual + other * (separator != ",") if m in shown), None)
+    likely = earlier.get(separator, "") + usual + other * (separator != ",")
+    decimal = decimal or next((m for m in likely if m in shown), earlier.get(separator))
     settled = {}
     for name, kind in kinds.items():
         example, mark = kind.example or "", decimal or usual
-        if not decimal and other in example and (kind == UNSURE[other] or marks[name] == other):
+        unusual = other in example and (kind == UNSURE[other] or marks[name] == other)
+        unlike_training = kind == UNSURE[usual] and set(earlier.values()) - {usual}
+        if not decimal and (unusual or unlike_training):
             raise FormatError(
-                f"The column {name!r} holds {example!r}, where {other!r} may or may not "
-                f"be the decimal mark. Name the mark with --decimal '{other}' or '{usual}'."
+                f"The column {name!r} holds {example!r}, whose decimal mark is unclear. "
+                f"Name the mark with --decimal '{other}' or '{usual}'."
             )
         if kind in UNSURE.values():
-            kind = _fraction(kind.dtype, mark, False) if kind == UNSURE[mark] else FORMATTED_INTEGER
+            thousands = replace(FORMATTED_INTEGER, decimal=mark)
+            kind = _fraction(kind.dtype, mark, False) if kind == UNSURE[mark] else thousands
         settled[name] = replace(kind if marks[name] in (None, mark) else TEXT, example=example)
     return settled

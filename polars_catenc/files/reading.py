@@ -36,6 +36,7 @@ def scan(
     skip_footer: int | None = None,
     header: Sequence[str] | None = None,
     date_format: str | None = None,
+    sheet: str | None = None,
     storage_options: StorageOptions = None,
 ) -> pl.LazyFrame:
     """Read CSV, Parquet, IPC, JSON or workbooks, as the `catenc` command does.
@@ -50,7 +51,7 @@ def scan(
     schema
         The types of some columns, or a fitted encoder, whose columns are then read as they
         were in training. Integers widen to floats, and dates to times, rather than lose a part.
-    separator, decimal, encoding, skip_lines, skip_footer, header, date_format
+    separator, decimal, encoding, skip_lines, skip_footer, header, date_format, sheet
         For a file that is ambiguous, as the command's options of these names.
 
     Examples
@@ -60,7 +61,9 @@ def scan(
     >>> catenc.scan(path).collect().rows()
     [('007', 'Köln', 1.5), ('7', 'Rome', None)]
     """
-    options = CsvOptions(separator, decimal, encoding, skip_lines, skip_footer, header, date_format)
+    options = CsvOptions(
+        separator, decimal, encoding, skip_lines, skip_footer, header, date_format, sheet
+    )
     return concat(open_files(paths, options, schema, storage_options))
 
 
@@ -79,13 +82,14 @@ def open_files(
     if isinstance(paths, list) and paths and isinstance(paths[0], File):
         return cast(list[File], paths)
     found = find(cast(Paths, paths), storage_options)
+    options = options or CsvOptions()
     spellings: dict[str, kinds.Kind] = {}
     roles: dict[str, DType] = {}
     if isinstance(schema, FittedEncoder):
         spellings, roles = _as_in_training(schema)
-        schema = schema.state.request.types
+        options, schema = replace(options, earlier=schema.notation), schema.state.request.types
     wanted = pl.Schema({**roles, **(schema or {})}, check_dtypes=False)
-    inspect_one = partial(inspect, options=options or CsvOptions(), wanted=wanted)
+    inspect_one = partial(inspect, options=options, wanted=wanted)
     files = list(map(inspect_one, list(found), list(found.values())))
     names = _same_columns(files)
     require_columns(schema or {}, names, "column")
@@ -135,10 +139,9 @@ def _agreed_type(name: str, files: Sequence[File], wanted: pl.DataType | None) -
     found.pop(pl.Null(), None)
     untyped = all(_is_untyped(name, file) for file in files)
     if untyped and wanted is not None and wanted != pl.Null:
-        if wanted == pl.Date and pl.Datetime("us") in found:
-            return pl.Datetime("us")
-        if isinstance(wanted, pl.Datetime) and wanted.time_unit == "ms":
-            return pl.Datetime("us", wanted.time_zone)
+        if wanted in (pl.Date, pl.Datetime) and (clocks := [t for t in found if t == pl.Datetime]):
+            units = {getattr(dtype, "time_unit", None) for dtype in (wanted, *clocks)}
+            return pl.Datetime("ns" if "ns" in units else "us", getattr(wanted, "time_zone", None))
         fractions = wanted.is_integer() and any(dtype.is_float() for dtype in found)
         return pl.Float64() if fractions else wanted
     if len(found) <= 1:

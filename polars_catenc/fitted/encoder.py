@@ -9,6 +9,7 @@ import polars as pl
 from polars_catenc import storage
 from polars_catenc.engine import State, arrange, transform
 from polars_catenc.fitted import drift, inverse, merging, readable, saving, sql
+from polars_catenc.fitted.notation import Notation
 from polars_catenc.fitted.row import row_encoder
 from polars_catenc.keys import Tokens
 from polars_catenc.sources import AnyFrame, Frame, Source
@@ -32,8 +33,9 @@ class FittedEncoder:
     {'level': 'Oslo', 'count': 2, 'city': 0.625}
     """
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, notation: Notation | None = None) -> None:
         self.state = state
+        self.notation = notation or Notation()
 
     def transform(self, frame: Frame) -> Frame:
         """Encode new rows, lazily for a LazyFrame.
@@ -111,7 +113,7 @@ class FittedEncoder:
         """The encoder that one fit on the rows of both would give."""
         if not isinstance(other, FittedEncoder):
             raise TypeError(f"Only a FittedEncoder can be merged, not {type(other).__name__}.")
-        return FittedEncoder(merging.merge(self.state, other.state))
+        return FittedEncoder(merging.merge(self.state, other.state), self.notation | other.notation)
 
     def update(self, rows: AnyFrame, *, labels_only: bool = False) -> FittedEncoder:
         """The encoder that one fit on the earlier rows and these would give. This one is unchanged.
@@ -124,7 +126,8 @@ class FittedEncoder:
             For rows that were added before their labels arrived: encoders that read no label have
             counted them already, and skip them.
         """
-        return FittedEncoder(merging.update(self.state, Source(rows), labels_only=labels_only))
+        state = merging.update(self.state, Source(rows), labels_only=labels_only)
+        return FittedEncoder(state, self.notation)
 
     def to_sql(
         self,
@@ -174,14 +177,14 @@ class FittedEncoder:
 
         If it fails, an earlier file at the path stays whole. `storage_options` are Polars' own.
         """
-        storage.write(path, _KIND, *saving.pack(self.state), storage_options)
+        storage.write(path, _KIND, *saving.pack(self.state, self.notation), storage_options)
 
     @cached_property
     def _row_encoder(self) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
         return row_encoder(self.state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FittedEncoder, (self.state,)
+        return FittedEncoder, (self.state, self.notation)
 
     def __repr__(self) -> str:
         return readable.as_text(self.state)

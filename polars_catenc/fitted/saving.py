@@ -11,6 +11,7 @@ from polars_catenc.encoders.base import Encoder, Formula
 from polars_catenc.encoders.registry import ENCODERS
 from polars_catenc.engine import Feature, History, Request, State, with_needs
 from polars_catenc.errors import CatencError, FormatError
+from polars_catenc.fitted.notation import Notation
 from polars_catenc.keys import TOKENS, Key, Tokens
 from polars_catenc.schemes import PointInTime
 from polars_catenc.statistics import Outcome
@@ -23,7 +24,7 @@ _DTYPES: dict[str, Any] = {
 }
 
 
-def pack(state: State) -> tuple[dict[str, Any], Tables]:
+def pack(state: State, notation: Notation) -> tuple[dict[str, Any], Tables]:
     request = state.request
     slots, tables = request.slots, {}
     for key, slot in slots.items():
@@ -69,6 +70,7 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
         "raw_names": request.raw_names,
         "spellings": list(state.spellings),
         "constants": state.constants,
+        "notation": {"decimals": dict(notation.decimals), "days": dict(notation.days)},
     }
     if state.history:
         if type(request.folds) is not PointInTime:
@@ -77,7 +79,7 @@ def pack(state: State) -> tuple[dict[str, Any], Tables]:
     return content, tables
 
 
-def unpack(content: dict[str, Any], tables: Tables) -> State:
+def unpack(content: dict[str, Any], tables: Tables) -> tuple[State, Notation]:
     saved = {int(number): _unpack_encoder(e) for number, e in content["encoders"].items()}
     keys = [
         Key(
@@ -121,7 +123,7 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
         for key in f.keys
         if f.encoder.learns_levels
     }
-    return State(
+    state = State(
         request,
         content["constants"],
         {place: tables[f"levels-{name}"] for place, name in places.items()},
@@ -135,6 +137,7 @@ def unpack(content: dict[str, Any], tables: Tables) -> State:
         ),
         {c: tables[f"spellings-{i}"] for i, c in enumerate(content.get("spellings", ()))},
     )
+    return state, Notation(**content.get("notation", {}))
 
 
 def _unpack_tokens(type: str, **options: Any) -> Tokens:

@@ -185,6 +185,9 @@ def test_only_categories_are_encoded_by_default(attempt, ending):
             "amount": ["£1,000", "£37.50", "£2"],
             "day": ["1/2/24", "1/6/24", "2/1/24"],
             "seen": ["Tue, 2 Jan 2024", "Wed, 3 Jan 2024", None],
+            "month": ["2024-01", "2024-02", "2023-12"],
+            "period": ["Jan-24", "Feb-24", "Dec-23"],
+            "clock": ["9:30", "14:05:09", "2:15 PM"],
             "mass": ["1.5", "2", "unknown"],
             "zip": ["007", "7", "unknown"],
             "host": ["10.0.0.1", "192.168.1.20", "10.1.20.30"],
@@ -192,7 +195,7 @@ def test_only_categories_are_encoded_by_default(attempt, ending):
         }
     )
     getattr(frame, f"write_{ending}")(f"a.{ending}")
-    assert attempt(f"fit a.{ending} -e count -o m").err.count("left as it is") == 4
+    assert attempt(f"fit a.{ending} -e count -o m").err.count("left as it is") == 7
     assert list(catenc.load("m").state.request.types) == ["zip", "host", "post"]
 
 
@@ -264,3 +267,54 @@ def test_an_update_that_would_change_the_columns_keeps_the_model(run, attempt):
     before = Path("model").read_bytes()
     assert "new classes" in attempt("update model new.csv -o model").err
     assert Path("model").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("separator", "known", "flag"),
+    [("\t", "1.234,0", ""), (";", "1.2340", ""), (";", "1.234", ","), (",", '"1234,0"', ",")],
+)
+def test_the_decimal_mark_of_fit_is_remembered(run, separator, known, flag):
+    Path("a.csv").write_text(f"k{separator}n\na{separator}{known}\n")
+    Path("new.csv").write_text(f"k{separator}n\na{separator}1.234\n")
+    run(f"fit a.csv -c n -e count -o m {flag and f'--decimal {flag}'}")
+    assert run("apply m new.csv -o -") == "k,n\na,1\n"
+    run("update m new.csv -o m")
+    assert run("apply m new.csv -o -") == "k,n\na,2\n"
+
+
+def test_a_mark_that_is_unclear_under_another_separator_is_asked_for(run, attempt):
+    Path("a.csv").write_text("k;n\na;1234\nb;0,5\n")
+    Path("new.csv").write_text("k,n\na,1.234\n")
+    run("fit a.csv -c n -e count -o m")
+    assert "--decimal" in attempt("apply m new.csv -o -").err
+    assert run("apply m new.csv --decimal , -o -") == "k,n\na,1\n"
+
+
+@pytest.mark.parametrize("saving", ["fit a.csv -o m", "encode a.csv -o x.csv --model m"])
+@pytest.mark.parametrize(("first", "later"), [("31/01/2024", "02/02/24"), ("1/31/24", "2/2/2024")])
+def test_the_order_of_day_and_month_is_remembered(run, saving, first, later):
+    Path("a.csv").write_text(f"k,t\nx,{first}\n")
+    Path("new.csv").write_text(f"k,t\nx,{'1/2' if first[0] == '3' else '2/1'}/2024\n")
+    Path("later.csv").write_text(f"k,t\nx,{later}\n")
+    run(f"{saving} -e count --time t --half-life 1d")
+    assert pl.read_csv(run("apply m new.csv -o -").encode())["k"][0] == pytest.approx(0.5)
+    run("update m new.csv -o m")
+    assert pl.read_csv(run("apply m later.csv -o -").encode())["k"][0] == pytest.approx(0.75)
+
+
+def test_files_that_disagree_on_the_order_settle_nothing(run, attempt):
+    for name, day in {"a": "31/01/2024", "b": "01/31/2024", "new": "01/02/2024"}.items():
+        Path(f"{name}.csv").write_text(f"k,t\nx,{day}\n")
+    run("fit a.csv b.csv -e count --time t -o m")
+    assert "--date-format" in attempt("apply m new.csv -o -").err
+
+
+def test_serial_dates_are_named_where_dates_are_needed(run, attempt):
+    Path("days.csv").write_text("k,t,y\nx,2024-01-01,1\nx,2024-01-01,0\n")
+    Path("serial.csv").write_text("k,t,y\nx,45293,1\nx,45293,0\n")
+    assert "serial dates" in attempt("fit serial.csv -t y --time t --delay 7d -o m").err
+    for flags in ("--time t", "-c t"):
+        run(f"fit days.csv -t y -o m {flags}")
+        assert "serial dates" in attempt("apply m serial.csv -o -").err
+    run("fit serial.csv -t y --time t -o m")
+    assert "serial dates" in attempt("apply m days.csv -o -").err

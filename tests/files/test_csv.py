@@ -88,6 +88,7 @@ COLUMNS = [
     (["yes", "no", "NA"], ["yes", "no", None]),
     (["y", "N"], ["Y", "N"]),
     (["31.01.2024", ""], [date(2024, 1, 31), None]),
+    (["31.01.24", "01.02.24"], [date(2024, 1, 31), date(2024, 2, 1)]),
     (["1/2/2024", "1/31/2024"], [date(2024, 1, 2), date(2024, 1, 31)]),
     (["1/2/2024", "31/1/2024"], [date(2024, 2, 1), date(2024, 1, 31)]),
     (["2024-01-31", "2024-01-31 10:30"], [datetime(2024, 1, 31), datetime(2024, 1, 31, 10, 30)]),
@@ -107,6 +108,7 @@ STAY_TEXT = [
     ["1/2/2024", "3/4/2024"],
     ["2024-02-30", "2024-01-01"],
     [" a", "a"],
+    ["1.2.10", "10.11.12"],
 ]
 
 
@@ -217,6 +219,9 @@ def test_total_may_be_a_level(read):
     [
         ('5" disk,1\ny,2\n', ['5" disk', "y"]),
         ('5" disk,1\n"y, z",2\n6" disk,3\n', ['5" disk', "y, z", '6" disk']),
+        ('"Big" TV,1\n"y, z",2\n', ['"Big" TV', "y, z"]),
+        ('"Big" TV "XL",1\n', ['"Big" TV "XL"']),
+        ('"x\n""Big"" TV",1\n",",2\n",y",3\n', ['x\n"Big" TV', ",", ",y"]),
         ("x,1\n# checked by hand\n#1,\ny,2\n", ["x", "#1", "y"]),
     ],
 )
@@ -251,6 +256,45 @@ def test_a_first_row_of_data_is_not_taken_for_the_header(read, content):
     with pytest.raises(catenc.FormatError, match=r"looks like data.*--header.*--skip-lines 0"):
         read(content)
     assert read(content, header=["p", "q"]).height == read(content, skip_lines=0).height + 1
+
+
+@pytest.mark.parametrize("above", [1, 5_000])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        'b,",0\nc,z,1\nd,",0\n',
+        '",x,0\n",y,0\n',
+        'b,x,"\nc,y,"\n',
+        'b,x,"\nc,",z\n',
+        'b,"\nc,z,1\nd,"\n',
+        '",",0\n',
+        'b,",0\nc,24",1\n',
+        '"p, q",",0\n"r, s",",1\n',
+    ],
+)
+def test_ditto_marks_swallow_no_rows(read, lines, above):
+    with pytest.raises(catenc.FormatError, match=f"Line {above + 2} has a .*quote"):
+        read("k,c,y\n" + "a,x,1\n" * above + lines + "e,w,1\n")
+
+
+@pytest.mark.parametrize("value", ["\n", "\nx\n", "\nx, y", "x,\n"])
+def test_a_value_may_start_or_end_with_a_line_break(read, value):
+    assert read(f'y,k\n1,a\n0,"{value}"\n1,b\n')["k"].to_list() == ["a", value, "b"]
+    assert read(f'k,y\na,1\n"{value}",0\nb,1\n')["k"].to_list() == ["a", value, "b"]
+
+
+@pytest.mark.parametrize("units", [",kg,", ",$,%", "name,(kg),[m]"])
+def test_a_row_of_units_is_not_taken_for_data(read, units):
+    content = f"k,mass,size\n{units}\n" + "a,1.5,2\nb,2.5,3\n" * 3
+    with pytest.raises(catenc.FormatError, match=r"row of units.*--skip-lines 2 and --header"):
+        read(content)
+    assert read(content, skip_lines=2, header=["k", "mass", "size"])["mass"].sum() == 12
+
+
+@pytest.mark.parametrize("zone", ["", "Z", " +0000"])
+def test_a_time_keeps_its_nanoseconds(read, zone):
+    found = read(f"t\n1970-01-01 00:00:01{zone}\n1970-01-01 00:00:00.123456789{zone}\n")["t"]
+    assert found.dt.epoch("ns").to_list() == [10**9, 123456789]
 
 
 def test_text_is_never_garbled(read):

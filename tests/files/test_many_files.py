@@ -126,3 +126,43 @@ def test_long_numbers_in_json_keep_their_digits(tmp_path):
     (tmp_path / "a.jsonl").write_text(text)
     expected = [("0.123456789012345678", 9007199254740993, "a: NaN"), ("1.5", None, None)]
     assert catenc.scan(tmp_path).collect().rows() == expected
+
+
+@pytest.mark.parametrize("form", ["{}\n{}\n", "[{},\n{}]"])
+@pytest.mark.parametrize("other", ["true", "[1]", '{"b": 1}'])
+def test_mixed_types_in_json_name_the_column(tmp_path, form, other):
+    (tmp_path / "a.json").write_text(form.format('{"a": 1}', f'{{"a": {other}}}'))
+    with pytest.raises(catenc.FormatError, match=r"'a' holds .* in row 2, but a number"):
+        catenc.scan(tmp_path / "a.json")
+
+
+def test_broken_json_names_the_line(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"a": 1}\n\n{"a": 1,}\n')
+    with pytest.raises(catenc.FormatError, match=r"Line 3: .*trailing comma"):
+        catenc.scan(tmp_path)
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return path
+
+
+def test_a_huge_number_in_a_workbook_is_a_number_and_a_long_code_is_text(tmp_path):
+    rows = [(1e20, "100000000000000000000"), (2.0, "100000000000000000001")]
+    path = workbook(tmp_path / "a.xlsx", data=[("x", "code"), *rows])
+    assert catenc.scan(path).collect().rows() == rows
+
+
+def test_a_first_sheet_of_notes_is_not_taken_for_the_data(tmp_path):
+    notes, data = [["Read me"]] * 9, [("k", "y"), ("a", 1)]
+    path = workbook(tmp_path / "a.xlsx", notes=notes, data=data)
+    for sheet in (None, "Data"):
+        with pytest.raises(catenc.FormatError, match=r"\['notes', 'data'\].*--sheet"):
+            catenc.scan(path, sheet=sheet)
+    assert catenc.scan(path, sheet="data").collect().rows() == [("a", 1)]
+    path = workbook(tmp_path / "b.xlsx", empty=[], data=data, notes=notes)
+    assert catenc.scan(path).collect().rows() == [("a", 1)]
