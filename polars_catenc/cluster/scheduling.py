@@ -16,7 +16,7 @@ from dask.sizeof import sizeof
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster
 
-from polars_catenc.engine import History
+from polars_catenc.engine import History, Table
 from polars_catenc.errors import CatencError, require_number
 
 _LOOPBACK = "127.0.0.1"
@@ -169,4 +169,5 @@ class PerWorker[T]:
 
 # Dask places tasks, and spills their results, by size. It would take a table for a few bytes.
 sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)
+sizeof.register(Table, Table.nbytes)
 sizeof.register(History, lambda history: sizeof(history.tables))

@@ -42,6 +42,7 @@ from polars_catenc.engine.request import Chooser, Feature, Options, Request
 from polars_catenc.engine.resolve import arguments, as_encoders, resolve, with_needs
 from polars_catenc.engine.rows import Constants, TrainingRows, with_constants
 from polars_catenc.engine.serving import encode_new, transform
+from polars_catenc.engine.shares import Table
 from polars_catenc.engine.steps import (
     encode,
     find_constants,

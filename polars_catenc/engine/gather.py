@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import polars as pl
 
@@ -9,17 +10,17 @@ from polars_catenc.engine.columns import CELL, FOLD, LEVEL, SLOT, overall
 from polars_catenc.engine.learn import Formulas, few_folds
 from polars_catenc.engine.lookup import stack
 from polars_catenc.engine.rows import TrainingRows
+from polars_catenc.engine.shares import Table, combine, in_shares, is_large
 from polars_catenc.errors import plain_errors
 from polars_catenc.keys import Key
 from polars_catenc.sources import ROW, collect
 from polars_catenc.sources.rereading import TICKET, ticket
 from polars_catenc.statistics.base import add
 
-type Statistics = Mapping[tuple[Key, str | None], pl.DataFrame]
+type Statistics = Mapping[tuple[Key, str | None], Table]
 """Tables of sums for a key's levels, split by a fold column or by none. They merge."""
 
 _CHUNK_VALUES = 4_000_000
-_SHARES = 16
 
 
 def gather_cells(
@@ -104,7 +105,11 @@ def gather(rows: TrainingRows) -> Statistics:
             )
             for (key, fold), names in wanted.items()
         ]
-        parts.append(dict(zip(wanted, collect(plans, chunk.height), strict=True)))
+        part = {}
+        for (key, fold), frame in zip(wanted, collect(plans, chunk.height), strict=True):
+            new, large = Table.of(key, frame), parts and is_large(parts[0][key, fold])
+            part[key, fold] = Table.packed(key, new.shares()) if large else new
+        parts.append(part)
         # Merging only once the parts outgrow the total keeps the work linear.
         first, *others = (sum(table.height for table in part.values()) for part in parts)
         if sum(others) > first:
@@ -126,18 +131,20 @@ def merge_statistics(*parts: Statistics) -> Statistics:
     """The statistics of disjoint sets of rows, as those of their union."""
     if len(parts) == 1:
         return parts[0]
-    return {(k, f): merge_tables([part[k, f] for part in parts], k, f) for k, f in parts[0]}
+    return {
+        (k, f): combine([part[k, f] for part in parts], partial(_merge, key=k, fold=f))
+        for k, f in parts[0]
+    }
 
 
 def merge_tables(tables: Sequence[pl.DataFrame], key: Key, fold: str | None = None) -> pl.DataFrame:
-    together = pl.concat(tables, how="diagonal_relaxed")
-    names = [name for name in together.columns if name not in (*key.fields, fold)]
-    if together.height <= _CHUNK_VALUES:
-        return _add_up(together.lazy(), key, fold, names).collect()
-    # An aggregation takes several times the room of its rows, so it gets some levels at a time.
-    shares = together.select((key.cell() % _SHARES).cast(pl.UInt8)).to_series()
-    some = (together.filter(shares == share).lazy() for share in range(_SHARES))
-    return pl.concat(_add_up(rows, key, fold, names).collect() for rows in some)
+    together = Table.of(key, pl.concat(tables, how="diagonal_relaxed"))
+    return pl.concat(_merge(share, key, fold) for share in in_shares([together]))
+
+
+def _merge(tables: Sequence[pl.DataFrame], key: Key, fold: str | None) -> pl.DataFrame:
+    names = [name for name in tables[0].columns if name not in (*key.fields, fold)]
+    return _add_up(pl.concat(tables, how="diagonal_relaxed").lazy(), key, fold, names).collect()
 
 
 def _add_up(

@@ -4,7 +4,7 @@ A fold never subtracts itself from a total that it dominates, since a huge label
 other folds away. Floats are added in a fixed order, so that every run gives the same bits.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import polars as pl
@@ -16,21 +16,50 @@ from polars_catenc.errors import checked
 from polars_catenc.hashing import GOLDEN, u64
 from polars_catenc.schemes import Partition, Scheme, Timeline
 from polars_catenc.schemes.base import LEAVE_ONE_OUT
+from polars_catenc.sources import collect
 from polars_catenc.statistics.base import AGE, add
 
 
 def cell_values(
-    cells: pl.LazyFrame, scheme: Scheme, formulas: Formulas, kept: Sequence[str]
+    cells: pl.LazyFrame,
+    scheme: Scheme,
+    formulas: Formulas,
+    kept: Sequence[str],
+    totals: pl.DataFrame | None = None,
 ) -> pl.LazyFrame:
     """The outputs and the columns `kept`, grouped by slot and fold in the order that those come.
 
-    `cells` have a `LEVEL`, a `FOLD`, a `SLOT`, their own statistics and the origins.
+    `cells` have a `LEVEL`, a `FOLD`, a `SLOT`, their own statistics and the origins. If they are
+    those of only some levels, `totals` are the `fold_totals` of all.
     """
+    folds, listed = _by_fold(cells, scheme, formulas, kept)
+    if totals is not None:
+        own = folds.select("view", *listed)
+        folds = totals.lazy().join(own, on="view", how="left", maintain_order="left")
+    for rows in (pl.col(outcome.name("rows")) for outcome in formulas.outcomes):
+        folds = refuse_small_folds(folds, scheme, rows)
+    folds = folds.with_columns(**_fold_sums(formulas, isinstance(scheme, Partition))[1])
+    folds = folds if totals is None else folds.drop_nulls(listed)
+    return learn(folds, formulas, listed).select(*kept, *formulas.outputs)
+
+
+def fold_totals(shares: Iterable[pl.LazyFrame], scheme: Scheme, formulas: Formulas) -> pl.DataFrame:
+    """What each fold adds up over all the levels, from the cells of some levels at a time."""
+    plans = (_by_fold(cells, scheme, formulas, []) for cells in shares)
+    folds = pl.concat(collect([plan], None)[0].drop(listed) for plan, listed in plans)
+    lists = folds.group_by("view", SLOT, *formulas.origins, maintain_order=True).all()
+    return lists.with_columns(pl.selectors.list().list.sum())
+
+
+def _by_fold(
+    cells: pl.LazyFrame, scheme: Scheme, formulas: Formulas, kept: Sequence[str]
+) -> tuple[pl.LazyFrame, list[str]]:
+    """A row for each slot and fold, with its sums and lists of its cells, and the lists' names."""
     partition = isinstance(scheme, Partition)
     cells = cells.with_columns(**formulas.sizes) if formulas.sizes else cells
     for columns in _other_folds(formulas) if partition else [_all_rows(formulas)]:
         cells = cells.with_columns(**columns)
-    terms, sums = _fold_sums(formulas, partition)
+    terms, _ = _fold_sums(formulas, partition)
     listed = [*kept, *map(seen, [*formulas.by_level, *formulas.aggregates]), *formulas.solutions]
     constants = [SLOT, *formulas.origins, *formulas.sizes, *map(overall, formulas.aggregates)]
     # With lists among its results, an aggregation adds up each group's rows in their order.
@@ -42,9 +71,7 @@ def cell_values(
         .group_by("view", maintain_order=True)
         .agg(*listed, pl.col(constants).first(), pl.col(*formulas.sums, *terms).sum())
     )
-    for rows in (pl.col(outcome.name("rows")) for outcome in formulas.outcomes):
-        folds = refuse_small_folds(folds, scheme, rows)
-    return learn(folds.with_columns(**sums), formulas, listed).select(*kept, *formulas.outputs)
+    return folds, listed
 
 
 def refuse_small_folds(table: pl.LazyFrame, scheme: Scheme, rows: pl.Expr) -> pl.LazyFrame:

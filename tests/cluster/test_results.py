@@ -20,45 +20,8 @@ from polars_catenc.cluster.scheduling import PerWorker
 from polars_catenc.files import copies
 from polars_catenc.sources import Source
 from tests import datasets
-from tests.cluster.data import assert_close, read, rows, split
+from tests.cluster.data import CASES, NEW, TRAIN, assert_close, each, read, split
 from tests.core.noise import ORDERS, is_clean, noise
-
-TRAIN, NEW = rows(), rows(500, seed=1).drop("returned", "amount", "grade")
-
-
-def each(*kinds, columns):
-    return [kind(columns, suffix=f"_{kind.__name__}") for kind in kinds]
-
-
-FORMULAS = [catenc.Target, catenc.MEstimate, catenc.JamesStein, catenc.WOE, catenc.CatBoost]
-FORMULAS += [catenc.LeaveOneOut, catenc.GLMM, catenc.Bayesian, catenc.Count, catenc.Frequency]
-CODINGS = [catenc.Ordinal, catenc.OneHot, catenc.Binary, catenc.Hash, catenc.Helmert]
-
-CASES = {
-    "formulas": (each(*FORMULAS, columns="shop"), {"target": "returned", "folds": 5}),
-    "codings": (each(*CODINGS, columns=["channel", "month"]), {}),
-    "repeats and weights": (
-        catenc.Target(["shop", ("channel", "month")], min_count=3, stats=["mean", "std"]),
-        {"target": "amount", "weight": "weight", "folds": catenc.KFold(3, repeats=2), "seed": 4},
-    ),
-    "groups": (
-        catenc.Target("customer", parents={"customer": "channel"}),
-        {"target": "returned", "folds": catenc.KFold(4, group="shop")},
-    ),
-    "fold column": (catenc.Target("shop"), {"target": ["returned", "amount"], "folds": "fold"}),
-    "no folds": (catenc.Target("shop", missing="null"), {"target": "returned", "folds": None}),
-    "class in one file": (catenc.Target("shop"), {"target": "grade"}),
-    "positive in one file": (catenc.WOE("shop"), {"target": "grade", "positive": "late"}),
-    "bins": (
-        [catenc.Target(["price", "month"], max_unique=8), catenc.Count("weight", max_unique=4)],
-        {"target": "returned"},
-    ),
-    "auto": (catenc.Auto(["channel", "shop", "customer"], sample=400), {"target": "returned"}),
-    "draws": (
-        catenc.Bayesian("shop", sample=True, per="row"),
-        {"target": "returned", "folds": "fold"},
-    ),
-}
 
 
 @pytest.fixture(scope="module")

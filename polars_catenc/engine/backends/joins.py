@@ -115,6 +115,9 @@ class Joins:
             table = token_cell_values(cells, task, with_origins)
         else:
             table = cell_values(with_origins(cells), task.scheme, task.formulas, [CELL, TICKET])
+        self.add_values(task, table)
+
+    def add_values(self, task: Task, table: pl.LazyFrame) -> None:
         names = [own | {TICKET: f"{TICKET} {next(iter(own.values()))}"} for own in task.names]
         probes = [level + task.fold for level in self.probes(task)]
         self.lookups.append(Lookup(table.cache() if len(probes) > 1 else table, probes, names))
