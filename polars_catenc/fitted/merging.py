@@ -1,5 +1,6 @@
 """Adds the statistics of two fits, or of a fit and more rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -11,6 +12,8 @@ from polars_catenc.errors import CatencError, SchemaError, plain_errors, require
 from polars_catenc.keys import TEXT, Key, common_type, convert_all, family, mismatch
 from polars_catenc.sources import Source
 from polars_catenc.statistics import Outcome, describe_target
+
+type Tables = Mapping[tuple[int, Key], pl.DataFrame]
 
 
 def merge(first: State, second: State) -> State:
@@ -82,29 +85,27 @@ def _add(first: State, second: State, *, labels_only: bool = False) -> State:
         # A fit without labels has no idea where they lie.
         if outcome.shifted and not first.labelled_rows(outcome):
             constants[outcome.name("origin")] = second.constants[outcome.name("origin")]
-    in_time = first.request.folds == second.request.folds is not None
 
-    def statistics(state: State) -> dict[tuple[int, Key], pl.DataFrame]:
-        tables, found = state.history.tables if state.history and in_time else state.tables, {}
+    def aligned(state: State, tables: Tables) -> Tables:
+        """With the keys, sums and origins that the two will share."""
+        found = {}
         for number, key in first.tables:
-            own = key if state is first else pairs[key]
-            table = tables[number, own][
-                own.fields + [ARRIVAL] * in_time + state.request.sums(number)
-            ]
+            own, names = key if state is first else pairs[key], request.sums(number)
+            table = tables[number, own]
+            by = [name for name in (*own.fields, ARRIVAL) if name in table]
+            table = table[by + state.request.sums(number)]
             if labels_only and state is second and not request.encoders[number].supervised:
                 table = table.clear()
             table = _retyped(_restated(table, state, number, constants), own, keys[key])
-            names = request.sums(number)
             table = table.with_columns(pl.lit(0.0).alias(n) for n in names if n not in table)
-            found[number, keys[key]] = table[key.fields + [ARRIVAL] * in_time + names]
+            found[number, keys[key]] = table[by + names]
         return found
 
-    ours, theirs = statistics(first), statistics(second)
-    if in_time and first.history and second.history:
-        history = History(request, first.history.latest, ours)
-        return State.after(
-            history.merge(History(request, second.history.latest, theirs)), constants
-        )
+    if first.history and second.history:
+        one = History(request, first.history.latest, aligned(first, first.history.tables))
+        other = History(request, second.history.latest, aligned(second, second.history.tables))
+        return State.after(one.merge(other), constants)
+    ours, theirs = aligned(first, first.tables), aligned(second, second.tables)
     merged = {place: merge_tables([ours[place], theirs[place]], place[1]) for place in ours}
     return State.of(replace(request, folds=None), constants, merged)
 
