@@ -97,7 +97,8 @@ def predict(task, encode, train, valid, test):
     model = kind(n_estimators=5_000, learning_rate=0.05, n_jobs=1, verbose=-1).fit(
         x_train,
         train["y"].to_numpy(),
-        eval_set=[(x_valid, valid["y"].to_numpy())],
+        eval_X=x_valid,
+        eval_y=valid["y"].to_numpy(),
         callbacks=[lightgbm.early_stopping(50, verbose=False)],
     )
     return model.predict(x_test) if task == "regression" else model.predict_proba(x_test)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from polars_catenc import engine, storage
-from polars_catenc.encoders.base import Encoder
+from polars_catenc.encoders.base import Encoder, Linear
 from polars_catenc.fitted import FittedEncoder
 from polars_catenc.fitted.saving import unpack
 from polars_catenc.schemes import Folds
@@ -80,7 +80,8 @@ def encode(
     if fit_on is None:
         return past.like(frame, engine.encode(past, request, now=past.eager))
     source = past.alongside(frame, fit_on)
-    if source.eager and not request.in_time:
+    has_terms = any(isinstance(encoder, Linear) for encoder in request.encoders.values())
+    if has_terms or (source.eager and not request.in_time):
         return source.like(frame, engine.transform(engine.fit(past, request), source))
     return source.like(frame, engine.encode_new(source, past, request))
 

@@ -9,8 +9,8 @@ from polars_catenc.auto import families
 from polars_catenc.auto.encoder import Auto
 from polars_catenc.auto.families import Choice, Family, encoders_of
 from polars_catenc.auto.judge import Judge
-from polars_catenc.auto.sample import Sample, alone, is_sparse
-from polars_catenc.auto.search import Search
+from polars_catenc.auto.sample import Combination, Sample, alone, is_sparse
+from polars_catenc.auto.search import WEAK, Search
 from polars_catenc.auto.share import Share
 from polars_catenc.auto.trials import Trial, counts_tell
 from polars_catenc.encoders import Centred, Count, OneHot
@@ -67,20 +67,26 @@ class _Choosing:
         auto, search = self._auto, Search(self._sample, self._keys)
         verdicts = search.interactions(auto.budget, auto.max_interactions)
         trials = dict.fromkeys(search.given, "many or rare levels")
-        trials |= {trial: reason for trial, is_kept, reason in verdicts if is_kept}
-        self._core = self._encoded(trials)
-        kept = [self._with_options(choice) for choice in self._core]
-        rest = [Choice(t.columns, [], why, None, t.gain, t.z) for t, ok, why in verdicts if not ok]
-        for name, offered in self._families():
+        trials |= {trial: reason for trial, is_proposed, reason in verdicts if is_proposed}
+        choices = self._encoded(trials)
+        proposed = [c for c, why in zip(choices, trials.values(), strict=True) if why == WEAK]
+        self._kept = [choice for choice in choices if choice not in proposed]
+        self._core, rulings = list(self._kept), []
+        for name, offered in self._families(proposed):
             members = [member for member in offered if not self._clashes(member)]
             if not (members and self._sample.responses.size):
                 continue
             is_kept, gain, z = self._judge.consider(encoders_of(members))
             reason = "helps a small model" if is_kept else "no help beyond noise"
-            rest.append(Choice((name,), None, reason, None, gain, z))
-            if is_kept:
-                kept += [self._with_options(m._replace(reason=name), extra=True) for m in members]
-        return kept + rest
+            rulings.append(Choice((name,), None, reason, None, gain, z))
+            self._kept += [m._replace(reason=m.reason or name) for m in members if is_kept]
+        taken = {choice.key for choice in self._kept if choice in choices}
+        rest = [
+            Choice(t.columns, [], "no help beyond noise" if ok else why, None, t.gain, t.z)
+            for t, ok, why in verdicts
+            if t.columns not in taken
+        ]
+        return [self._with_options(c, extra=c not in choices) for c in self._kept] + rest + rulings
 
     def _clashes(self, member: Choice) -> bool:
         """Whether the frame has a column with one of its names, which an extra must give way to."""
@@ -94,22 +100,32 @@ class _Choosing:
         numbers = [*self._sample.context, *(x.cast(float).to_numpy() for x in named)]
         return Judge(self._sample, encoders_of(self._core), numbers)
 
-    def _families(self) -> Iterator[Family]:
+    def _families(self, combinations: Sequence[Choice]) -> Iterator[Family]:
         auto, sample = self._auto, self._sample
+        # Larger trees learn a combination of large levels unaided, so those are judged apart.
+        rare = [c for c in combinations if is_sparse(sample.level_sizes(c.columns))]
+        yield "rare combinations", rare
+        yield "common combinations", [choice for choice in combinations if choice not in rare]
+        keys = [choice.columns for choice in self._kept]
         if "half_lives" not in auto.without:
             yield from families.half_lives(sample, self._keys)
-        yield from self._numbers_as_levels()
+        yield from self._numbers_as_levels(keys)
+        if fractions := auto.dtype is None or auto.dtype.is_float():
+            yield from families.relative_numbers(sample, self._columns, self._numbers)
         if "text" not in auto.without:
             yield from families.text(sample, self._columns, self._lists)
         if "row" not in auto.without and auto.budget and auto.max_interactions:
             yield from families.whole_row(sample, self._columns)
+        # A joint model has no policies, and so could not keep the user's.
+        plain = (auto.min_count, auto.unseen, auto.missing) == (None, "prior", "level")
+        if "joint" not in auto.without and plain and fractions:
+            yield from families.joint_model(sample, keys)
 
-    def _numbers_as_levels(self) -> Iterator[Family]:
+    def _numbers_as_levels(self, core: list[Combination]) -> Iterator[Family]:
         sizes = {name: self._sample.level_sizes((name,)) for name in self._numbers}
         numbers = [n for n in sizes if len(sizes[n]) > 1 and alone(sizes[n]) <= _MOST_ALONE]
         if not numbers:
             return
-        core: Any = [choice.key for choice in self._core]
         search = Search(self._sample, core + [(name,) for name in numbers])
         room = self._auto.max_interactions - len(core) + len(self._keys)
         verdicts = search.interactions(self._auto.budget, room, among=numbers)

@@ -15,7 +15,7 @@ from polars_catenc.sources import Source
 lazy from polars_catenc.auto.choices import choices
 lazy from polars_catenc.auto.families import Choice, encoders_of
 
-Extra = Literal["numbers", "row", "text", "half_lives"]
+Extra = Literal["numbers", "row", "joint", "text", "half_lives"]
 
 _TABLE: dict[str, Any] = {
     "feature": pl.String,
@@ -32,8 +32,9 @@ _TABLE: dict[str, Any] = {
 class Auto(Chooser):
     """Choose each column's encoding, and the pairs and triples of columns worth encoding too.
 
-    It also tries numbers as levels, the whole row, the parts of texts and lists, and half-lives,
-    and keeps each of these families if it helps a small model on held-out rows.
+    It also tries numbers as levels and relative to them, the whole row, a joint linear model, the
+    parts of texts and lists, and half-lives. It keeps each of these families if it helps a small
+    model on held-out rows.
 
     The call reads a sample of the training rows to choose. The same rows and seed give the same
     columns through `encode` and `fit`, and `explain` says why each was chosen.
@@ -47,7 +48,8 @@ class Auto(Chooser):
     sample
         The most rows to choose from. All rows are encoded.
     without
-        Families not to try: "numbers", "row", "text" or "half_lives". SQL cannot express "text".
+        Families not to try: "numbers", "row", "joint", "text" or "half_lives". SQL cannot express
+        "text".
 
     Examples
     --------

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import polars as pl
 
 from polars_catenc.auto.sample import Combination, Sample, alone, is_sparse
-from polars_catenc.encoders import Centred, Recent
+from polars_catenc.encoders import Centred, Joint, Recent, Relative
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.keys import Grams, Items, Tokens, Words, cleaned
+from polars_catenc.keys import Grams, Items, Tokens, Words, cleaned, names_of
 from polars_catenc.keys.tokens import LONGEST
 from polars_catenc.schemes.point_in_time import Span
 
@@ -21,6 +21,7 @@ _TOKENS = replace(_FIXED, reduce=("mean", "min", "max", "sum"))
 # Texts or lists that are longer on average are no categories, and are slow to split.
 _PROSE = 100
 _ALL_ALONE = 0.99
+_LEAST_EXPLAINED, _ALL_EXPLAINED, _MOST_RELATIVE = 0.1, 0.99, 20
 _SECONDS = (1, 10, 60, 600, 3_600, 6 * 3_600, *(days * 86_400 for days in (1, 7, 30, 180, 1_000)))
 # Half-lives lie between these shares of the time that the sample covers.
 _SHORTEST, _LONGEST = 1 / 2_000, 1 / 4
@@ -35,6 +36,10 @@ class Choice(NamedTuple):
     levels: int | None = None
     gain: float | None = None
     z: float | None = None
+
+    @property
+    def columns(self) -> Combination:
+        return names_of(self.key)
 
     @property
     def name(self) -> str:
@@ -53,7 +58,8 @@ def encoders_of(choices: Iterable[Choice]) -> list[Encoder]:
     keys: dict[Encoder, list[Combination | Tokens]] = {}
     for choice in choices:
         for encoder in choice.encoders or ():
-            keys.setdefault(encoder, []).append(choice.key)
+            own = [*map(tuple, encoder.terms)] if isinstance(encoder, Joint) else [choice.key]
+            keys.setdefault(encoder, []).extend(own)
     return [replace(encoder, columns=columns) for encoder, columns in keys.items()]
 
 
@@ -61,6 +67,32 @@ def whole_row(sample: Sample, columns: Combination) -> Iterator[Family]:
     sizes = sample.level_sizes(columns)
     if len(columns) > 1 and is_sparse(sizes) and alone(sizes) < _ALL_ALONE:
         yield "whole row", [Choice(columns, [replace(_FIXED, suffix="_row")], levels=len(sizes))]
+
+
+def relative_numbers(
+    sample: Sample, columns: Combination, numbers: Sequence[str]
+) -> Iterator[Family]:
+    """For the pairs in which the level explains most of the number, but not all."""
+    shares = {
+        (column, number): share
+        for column in (columns if numbers else ())
+        for number, share in zip(numbers, sample.explained(column, numbers), strict=True)
+        if share is not None and _LEAST_EXPLAINED < share < _ALL_EXPLAINED
+    }
+    best = sorted(shares, key=lambda pair: -shares[pair])[:_MOST_RELATIVE]
+    yield "relative numbers", [Choice((column,), [Relative(of=x)]) for column, x in best]
+
+
+def joint_model(sample: Sample, keys: Sequence[Combination]) -> Iterator[Family]:
+    """Where rare combinations overlap, their means count the same rows many times over."""
+    overlap = sum(len(key) > 1 and is_sparse(sample.level_sizes(key)) for key in keys) > 1
+    # It is refitted for each fold and class, and cannot be for each row of a timeline.
+    if overlap and len(sample.responses) == 1 and sample.refits:
+        whole = tuple({column: None for key in keys for column in key})
+        yield (
+            "joint model",
+            [Choice(whole, [Joint(terms=keys)], levels=len(sample.level_sizes(whole)))],
+        )
 
 
 def text(sample: Sample, columns: Sequence[str], lists: Sequence[str]) -> Iterator[Family]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_catenc.auto import trees
-from polars_catenc.auto.sample import Sample
+from polars_catenc.auto.sample import Sample, Split
 from polars_catenc.encoders.base import Encoder
 from polars_catenc.matrices import Floats
 
@@ -17,8 +17,8 @@ _PARTS = 4
 # No further part is held out once this many rows have judged.
 _ENOUGH_ROWS = 15_000
 
-type Columns = list[list[Floats]]
-"""A matrix for each split and response."""
+type Columns = list[Floats]
+"""A matrix for each response."""
 
 
 class Ruling(NamedTuple):
@@ -38,36 +38,34 @@ class Judge:
             [_scaled(np.column_stack([x, *numbers])) for x in split]
             for split in sample.features(encoders, self._splits)
         ]
+        measured = [*map(self._measure, self._columns, self._splits)]
         # A family that only makes a useless model less bad is no gain.
-        self._losses = min(self._measure(self._columns), key=np.sum)
+        better = np.hstack(measured).sum(axis=1).argmin()
+        self._losses = [losses[better] for losses in measured]
 
     def consider(self, family: Sequence[Encoder]) -> Ruling:
-        columns = [
-            [np.hstack([old, _scaled(new)]) for old, new in zip(*pair, strict=True)]
-            for pair in zip(self._columns, self._sample.features(family, self._splits), strict=True)
-        ]
-        losses, _ = self._measure(columns)
-        saved = self._losses - losses
+        columns: list[Columns] = []
+        losses: list[Floats] = []
+        features = self._sample.features(family, self._splits)
+        for old, new, split in zip(self._columns, features, self._splits, strict=True):
+            columns.append([np.hstack([x, _scaled(y)]) for x, y in zip(old, new, strict=True)])
+            losses.append(self._measure(columns[-1], split)[0])
+            before = np.concatenate(self._losses[: len(losses)])
+            saved = before - np.concatenate(losses)
+            # One that has done harm so far is most unlikely to pass.
+            if saved.sum() < 0:
+                break
         if not saved.any():
             return Ruling(False, 0.0, 0.0)
-        gain, z = saved.sum() / self._losses.sum(), saved.sum() / np.linalg.norm(saved)
+        gain, z = saved.sum() / before.sum(), saved.sum() / np.linalg.norm(saved)
         if kept := bool(z > _EVIDENCE):
             self._columns, self._losses = columns, losses
         return Ruling(kept, float(gain), float(z))
 
-    def _measure(self, columns: Columns) -> Floats:
+    def _measure(self, columns: Columns, split: Split) -> Floats:
         """Each held-out row's `trees.losses`, summed over the responses."""
-        responses = self._sample.responses
-        return np.concatenate(
-            [
-                sum(
-                    trees.losses(x, y, self._weights, split)
-                    for x, y in zip(own, responses, strict=True)
-                )
-                for own, split in zip(columns, self._splits, strict=True)
-            ],
-            axis=1,
-        )
+        pairs = zip(columns, self._sample.responses, strict=True)
+        return np.asarray(sum(trees.losses(x, y, self._weights, split) for x, y in pairs))
 
 
 def _scaled(x: Floats) -> Floats:

@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from polars_catenc.api import encode
+from polars_catenc.encoders import Relative
 from polars_catenc.encoders.base import Encoder, Formula
 from polars_catenc.engine import WEIGHT, Request, TrainingRows
 from polars_catenc.hashing import scramble
 from polars_catenc.keys import Key, Tokens
 from polars_catenc.matrices import Floats
-from polars_catenc.schemes import KFold, PointInTime, Rows
+from polars_catenc.schemes import KFold, PointInTime, Rows, Timeline
 from polars_catenc.sources import ROW, Source
 from polars_catenc.statistics import Outcome
 
@@ -50,12 +51,14 @@ class Sample:
         others: Sequence[str] = (),
     ) -> None:
         """The model will also get the `numbers`. Keys may also use the `others`."""
-        self._context = {f"number {i}": source.column(name) for i, name in enumerate(numbers)}
+        self._numbers = {name: f"number {place}" for place, name in enumerate(numbers)}
         columns = dict.fromkeys([*(c for key in request.slots for c in key.columns), *others])
         self._names = {name: f"key {place}" for place, name in enumerate(columns)}
         self._seed, self._weight = request.seed, None if request.weight is None else WEIGHT
         time = request.folds if isinstance(request.folds, PointInTime) else None
         self.time = time and replace(time, time="time", known_at=time.known_at and "known at")
+        self.refits = not isinstance(request.folds, Timeline)
+        """Whether the rows that are encoded allow a model for each fold."""
         rows = self._drawn = self._draw(source, request, size, time)
         responses = [y for outcome in request.targets for y in _responses(rows, outcome)]
         self._targets = [f"(y{place})" for place in range(len(responses))]
@@ -69,7 +72,7 @@ class Sample:
         )
         self.responses: Floats = self._rows.select(self._targets).to_numpy().T
         """A row for each target or class, with NaN for a missing label."""
-        self.context = [rows[name].cast(pl.Float64).to_numpy() for name in self._context]
+        self.context = [rows[name].cast(pl.Float64).to_numpy() for name in self._numbers.values()]
         """Numeric columns that are not encoded."""
         self.weights: Floats = rows[WEIGHT].to_numpy() if self._weight else np.ones(rows.height)
         self.level_sizes = cache(self._level_sizes)
@@ -95,7 +98,7 @@ class Sample:
                 *map(pl.Expr.alias, key.parts(source), self._names.values()),
                 *labels,
                 *filter(None, [self._weight]),
-                **self._context,
+                **{alias: source.column(name) for name, alias in self._numbers.items()},
                 **times,
             )
         )
@@ -110,6 +113,18 @@ class Sample:
 
     def _level_sizes(self, combination: Combination) -> pl.Series:
         return self._rows.group_by(self._names[name] for name in combination).len()["len"]
+
+    def explained(self, column: str, numbers: Sequence[str]) -> tuple[float | None, ...]:
+        """The share of each number's variance that lies between the column's levels."""
+        key, shares = self._names[column], {}
+        for name in numbers:
+            x = pl.col(self._numbers[name]).cast(pl.Float64)
+            x = pl.when(x.is_finite()).then(x)
+            freedom = x.count().cast(pl.Int64) - pl.col(key).filter(x.is_not_null()).n_unique()
+            within = (x - x.mean().over(key)).pow(2).sum() / freedom
+            # Rounding keeps the order of a parallel sum from breaking ties.
+            shares[self._numbers[name]] = (1 - within / x.var()).round(9).fill_nan(None)
+        return self._rows.select(**shares).row(0)
 
     @property
     def span(self) -> float:
@@ -141,19 +156,23 @@ class Sample:
             values = encoded.fill_null(0.0).to_numpy().T
             yield values.reshape(len(keys), *self.responses.shape).swapaxes(0, 1)
 
-    def features(self, encoders: Sequence[Encoder], splits: Sequence[Split]) -> list[list[Floats]]:
+    def features(
+        self, encoders: Sequence[Encoder], splits: Sequence[Split]
+    ) -> Iterator[list[Floats]]:
         """For each split and response, a model's columns, which no held-out label has entered."""
         if self.time:
-            return [self._by_response(self._encode(self._rows, encoders, self.time))] * len(splits)
+            yield from [self._by_response(self._encode(self._rows, encoders, self.time))] * len(
+                splits
+            )
+            return
         # These folds are dealt afresh, so that they do not follow the splits.
-        found, fold = [], KFold(_FOLDS).deal(pl.row_index(), self._seed, 1)
+        fold = KFold(_FOLDS).deal(pl.row_index(), self._seed, 1)
         for held in (pl.lit(pl.Series(split.held)) for split in splits):
             rows = self._rows.with_columns(
                 *[pl.when(~held).then(name).alias(name) for name in self._targets],
                 fold=pl.when(held).then(_FOLDS).otherwise(fold),
             )
-            found.append(self._by_response(self._encode(rows, encoders)))
-        return found
+            yield self._by_response(self._encode(rows, encoders))
 
     def _by_response(self, encoded: pl.DataFrame) -> list[Floats]:
         """Each has the columns that are named after no other response."""
@@ -183,6 +202,8 @@ class Sample:
             else tuple(name(column, encoder.clean_text) for column in key)
             for key in keys
         ]
+        if isinstance(encoder, Relative):
+            encoder = replace(encoder, of=self._numbers[encoder.of])
         return replace(encoder, columns=columns, suffix=suffix)
 
 

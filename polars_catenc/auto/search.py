@@ -1,8 +1,8 @@
 """Looks for the pairs and triples of columns that predict what the columns alone do not.
 
 Each is measured against two fits to the columns: their sum, and small trees. Most of what the sum
-misses a tree model learns unaided, and more features for it only add noise. So a combination must
-add to the trees, unless it adds so much to the sum that a linear model could not do without it.
+misses a tree model learns unaided, and more features for it only add noise. So a combination is
+proposed if it adds to the trees, or so much to the sum that a linear model could not do without it.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -27,13 +27,12 @@ from polars_catenc.auto.trials import (
 from polars_catenc.encoders import Centred
 from polars_catenc.matrices import Floats
 
+WEAK = "adds to small trees"
+
 _PAIRS_SHARE = 2 / 3
 _SHORTLIST = 128
 # A gain over the sum that is worth a feature even if trees learn it too.
 _STRONG_GAIN = 0.05
-# Larger trees learn a combination of large levels too, and keep each column's own effect where a
-# new row's combination is unseen. So it must gain this much over the small ones.
-_DENSE_GAIN = 0.01
 # Combinations that correlate more than this are one, as when two columns name the same thing.
 _SAME = 0.98
 # A round of selection ends when the next gain is below that of this many rows.
@@ -42,7 +41,7 @@ _LEAST_ROWS = 15
 
 class Verdict(NamedTuple):
     trial: Trial
-    kept: bool
+    proposed: bool
     reason: str
 
 
@@ -123,7 +122,7 @@ class Search:
             for trial in strong[:_SHORTLIST]
         }
         for trial in self._rounds(bar):
-            wanted.setdefault(trial.columns, Verdict(trial, True, "adds to small trees"))
+            wanted.setdefault(trial.columns, Verdict(trial, True, WEAK))
         distinct = list(self._distinct(list(wanted)))
         verdicts = {columns: wanted[columns] for columns in distinct[:most]}
         for trial in best_first(list(self._over_trees.values())):
@@ -147,9 +146,8 @@ class Search:
         Where levels have few rows, a model gains from a second estimate of the same effect. A
         triple that is only a weaker copy of one of its pairs gives none.
         """
-        real = [trial for trial in self._shortlist if trial.z >= bar]
-        sparse = {trial for trial in real if is_sparse(self._sample.level_sizes(trial.columns))}
-        left = [trial for trial in real if trial in sparse or trial.gain >= _DENSE_GAIN]
+        left = [trial for trial in self._shortlist if trial.z >= bar]
+        sparse = {trial for trial in left if is_sparse(self._sample.level_sizes(trial.columns))}
         spare = {trial for trial in sparse if margin(trial, self._over_trees) > 0}
         least = max(LEAST_GAIN, _LEAST_ROWS / self._sample.responses.size)
         while left:

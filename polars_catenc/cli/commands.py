@@ -175,7 +175,7 @@ def apply(
     saved, rows = reading.locate(model), reading.locate(output)
     fitted = _load(saved)
     time = _times(fitted)[:1]
-    used = [*fitted.state.request.types, *time]
+    used = [*fitted.state.request.types, *fitted.state.request.measures, *time]
     with _place(scheduler) as place:
         place.check_output(rows, [saved, *reading.find(inputs)])
         data = place.open(inputs, reading, fitted).with_roles([], time)

@@ -11,6 +11,7 @@ from polars_catenc.encoders.count import Count, Frequency
 from polars_catenc.encoders.glmm import GLMM
 from polars_catenc.encoders.hash import Hash
 from polars_catenc.encoders.james_stein import JamesStein
+from polars_catenc.encoders.joint import Joint
 from polars_catenc.encoders.leave_one_out import LeaveOneOut
 from polars_catenc.encoders.m_estimate import MEstimate
 from polars_catenc.encoders.one_hot import OneHot
@@ -19,6 +20,7 @@ from polars_catenc.encoders.quantile import Quantile
 from polars_catenc.encoders.recency import Recency
 from polars_catenc.encoders.recent import Recent
 from polars_catenc.encoders.registry import register
+from polars_catenc.encoders.relative import Relative
 from polars_catenc.encoders.spelling import Spelling
 from polars_catenc.encoders.target import Sigmoid, Target
 from polars_catenc.encoders.woe import WOE
@@ -39,6 +41,7 @@ __all__ = [
     "Hash",
     "Helmert",
     "JamesStein",
+    "Joint",
     "LeaveOneOut",
     "MEstimate",
     "OneHot",
@@ -47,6 +50,7 @@ __all__ = [
     "Quantile",
     "Recency",
     "Recent",
+    "Relative",
     "Sigmoid",
     "Spelling",
     "Sum",

@@ -10,7 +10,7 @@ import polars as pl
 from polars_catenc.encoders.draws import Sampler
 from polars_catenc.errors import CatencError, require_choice, require_number
 from polars_catenc.keys import Columns, Cut, Items, Key, Tokens, is_list
-from polars_catenc.matrices import Floats
+from polars_catenc.matrices import Floats, Integers
 from polars_catenc.schemes import KFold, Scheme, Timeline
 from polars_catenc.statistics import Aggregate, Domain, Moments, Statistic, Summary, TargetKind
 
@@ -118,6 +118,11 @@ class Encoder:
         return True
 
     @property
+    def relative_of(self) -> str | None:
+        """A numeric column that stands in for the target. A row gets its own less its level's."""
+        return None
+
+    @property
     def draws_per(self) -> Per | None:
         """If its values are random draws, whether each level or each row has its own."""
         return None
@@ -127,6 +132,12 @@ class Encoder:
     ) -> Self:
         """This encoder with any option that depends on the columns' types settled."""
         return self
+
+    def grouped(
+        self, keys: Sequence[tuple[str, ...] | Tokens]
+    ) -> Sequence[tuple[str, ...] | Tokens]:
+        """The keys that get outputs, given those that were selected."""
+        return keys
 
     @property
     def takes_tokens(self) -> bool:
@@ -208,7 +219,7 @@ class Formula(Encoder, ABC):
 
     @property
     def takes_tokens(self) -> bool:
-        plain = self.draws_per is None and not getattr(self, "parents", None)
+        plain = not (self.draws_per or self.relative_of or getattr(self, "parents", None))
         return plain and self.adds_up and not self.needs_levels
 
     @property
@@ -311,6 +322,57 @@ class Shrinkage(Formula):
 
     def encode(self, level: Moments, prior: Named, learned: Named) -> Named:
         return {"": level.mean + self.prior_share(level, learned) * (prior[""] - level.mean)}
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Linear(Formula):
+    """A formula that fits an effect to each level of each of its keys, and gives a row their sum.
+
+    Parameters
+    ----------
+    terms
+        Set from `columns` when it is called.
+    """
+
+    terms: Sequence[Sequence[str]] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "terms", tuple(map(tuple, self.terms)))
+        if (self.min_count, self.unseen, self.missing) != (None, "prior", "level"):
+            raise CatencError(f"{self.name} takes any row, and so no min_count, unseen or missing.")
+        if self.dtype is not None and not self.dtype.is_float():
+            raise CatencError(f"{self.name} gives fractions, so dtype cannot be {self.dtype}.")
+
+    def for_columns(
+        self, keys: Sequence[tuple[str, ...]], schema: pl.Schema, reserved: set[str]
+    ) -> Self:
+        return replace(self, terms=list({frozenset(key): key for key in keys}.values()))
+
+    def grouped(
+        self, keys: Sequence[tuple[str, ...] | Tokens]
+    ) -> Sequence[tuple[str, ...] | Tokens]:
+        if tokens := [key for key in keys if isinstance(key, Tokens)]:
+            return tokens  # which `key` refuses
+        return [tuple({column: None for term in self.terms for column in term})] if keys else []
+
+    @property
+    def iterative(self) -> bool:
+        return True
+
+    @property
+    def needs_levels(self) -> bool:
+        return True
+
+    def prior(self, overall: Moments, learned: Named) -> Named:
+        return {"": pl.lit(0.0)}
+
+    def encode(self, level: Moments, prior: Named, learned: Named) -> Named:
+        return {"": level.statistic("solution") + prior[""]}
+
+    @abstractmethod
+    def effects(self, levels: LevelArrays, codes: Integers, count: int) -> Floats:
+        """One for each of `count` codes. `levels` are whole rows, with a code for each term."""
 
 
 @dataclass(frozen=True, repr=False)

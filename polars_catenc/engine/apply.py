@@ -40,6 +40,9 @@ def apply(source: Source, rows: pl.LazyFrame, request: Request, codes: Codes) ->
         values = expected_values(source, request, feature, len(names))
         if encoder.draws_per is not None:
             rows, values = _with_draws(source, rows, looked_up, request, feature)
+        if encoder.relative_of:
+            number = source.column(encoder.relative_of).cast(pl.Float64).fill_nan(None)
+            values = [number - value for value in values]
         values = finished(source, request, feature, values)
         outputs.append(dict(zip(output_names(request, feature, names), values, strict=True)))
     arranged = arrange({n: source.column(n) for n in source.passed}, request.features, outputs)

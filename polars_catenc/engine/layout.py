@@ -50,7 +50,7 @@ def output_labels(request: Request, feature: Feature, levels: Sequence[str]) -> 
         return [[] if feature.one_column else [x] for x in encoder.labels(levels)]
     assert isinstance(encoder, Formula)
     return [
-        [str(outcome.column)] * (len(request.outcomes(encoder)) > 1)
+        [str(outcome.column)] * (len(request.outcomes(encoder)) > 1 or bool(encoder.relative_of))
         + [str(outcome.responses[index])] * (len(outcome.responses) > 1)
         + [label or "mean"] * (len(encoder.labels) > 1)
         + [reduction] * bool(reduction)

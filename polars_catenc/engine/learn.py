@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from polars_catenc.encoders.base import Formula, Shrinkage
+from polars_catenc.encoders.base import Formula, Linear, Shrinkage
 from polars_catenc.engine.columns import FOLD, OWN, SHARE, SLOT, of_encoder, overall, seen, training
 from polars_catenc.engine.layout import Output
 from polars_catenc.engine.request import Request
@@ -136,7 +136,7 @@ class Formulas:
         for index, level in enumerate(self._levels(part)):
             prior = {}
             for label, value in formula.prior(everything.of(index), learned).items():
-                if formula.supervised:
+                if outcome.column is not None:
                     value = pl.when((everything.rows > 0) & (everything.weight > FORGOTTEN)).then(
                         value
                     )
@@ -148,7 +148,9 @@ class Formulas:
                 prior |= {OWN: pl.lit(0.0), SHARE: pl.lit(1.0)}
             for label, value in values.items():
                 name = Output(outcome, index, label).name
-                outputs[name] = pl.when(own.weight > FORGOTTEN).then(value).otherwise(prior[label])
+                # A new combination of known terms has a value of its own.
+                informed = isinstance(formula, Linear) or own.weight > FORGOTTEN
+                outputs[name] = pl.when(informed).then(value).otherwise(prior[label])
                 if formula.missing == "prior":
                     outputs[f"prior {name}"] = prior[label]
         self.outputs |= {of_encoder(number, name): value for name, value in outputs.items()}

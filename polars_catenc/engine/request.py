@@ -68,6 +68,11 @@ class Feature:
         return (self.key, *self.ancestors)
 
     @property
+    def combines(self) -> bool:
+        """Whether a row's outputs take arithmetic on what it looks up."""
+        return bool(self.ancestors or self.encoder.relative_of)
+
+    @property
     def one_column(self) -> bool:
         return isinstance(self.encoder, LevelCoding) and self.encoder.one_column
 
@@ -130,6 +135,11 @@ class Request:
         return {column: dtype for key in self.slots for column, dtype in key.types.items()}
 
     @cached_property
+    def measures(self) -> list[str]:
+        """The numeric columns that encoders average, and which new rows need too."""
+        return [*{e.relative_of: None for e in self.encoders.values() if e.relative_of}]
+
+    @cached_property
     def schemes(self) -> dict[int, Scheme]:
         """What each encoder's rows see. New rows see all, unless they come at a time."""
         schemes = {}
@@ -167,7 +177,7 @@ class Request:
     def read_columns(self) -> set[str]:
         labels = (outcome.column for outcome in self.targets)
         others = [*labels, self.weight, *(self.folds.columns if self.folds else ())]
-        return {*self.types, *(name for name in others if name is not None)}
+        return {*self.types, *self.measures, *(name for name in others if name is not None)}
 
     @property
     def draws_by_row(self) -> bool:
@@ -181,7 +191,9 @@ class Request:
         if encoder.supervised:
             return self.targets
         needs = encoder.needs if isinstance(encoder, Formula) else ()
-        return (replace(self.tally, needs=needs) if needs else self.tally,)
+        if needs or encoder.relative_of:
+            return (replace(self.tally, column=encoder.relative_of, needs=needs),)
+        return (self.tally,)
 
     def sums(self, number: int) -> list[str]:
         """The names of an encoder's statistics that add up."""

@@ -97,7 +97,7 @@ def resolve(
     features = tuple(
         replace(_feature(number, encoder, columns, schema, labels), variant=variant)
         for number, (encoder, keys, variant) in enumerate(varied)
-        for columns in keys
+        for columns in encoder.grouped(keys)
     )
     if any(feature.reads_levels for feature in features):
         source.settle()
@@ -177,7 +177,8 @@ def _feature(
         require_columns(parents, schema, "parent")
     if len({*columns, *parents}) < len(columns) + len(parents):
         raise CatencError(f"The parents of {columns[0]!r} repeat a column. List each one once.")
-    for column in {*columns, *parents} & targets:
+    require_numbers(measures := [*filter(None, [encoder.relative_of])], schema)
+    for column in {*columns, *parents, *measures} & targets:
         raise SchemaError(f"{column!r} is the target, so encoding it would leak. Leave it out.")
     key = encoder.key(chosen, schema)
     ancestors = tuple(encoder.key((parent,), schema) for parent in parents)
@@ -185,6 +186,13 @@ def _feature(
     # Selectors and declared levels are settled now, and are neither saved nor pickled.
     settled: dict[str, Any] = {"levels": None} if isinstance(encoder, LevelCoding) else {}
     return Feature(number, replace(encoder, columns=None, **settled), key, ancestors, orders)
+
+
+def require_numbers(names: Sequence[str], schema: pl.Schema) -> None:
+    require_columns(names, schema, "column")
+    for name in names:
+        if not (schema[name].is_numeric() or schema[name] == pl.Null):
+            raise SchemaError(f"The column {name!r} is {schema[name]}. Cast it to a number.")
 
 
 def _orders(

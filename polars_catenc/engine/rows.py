@@ -11,7 +11,7 @@ from polars_catenc.engine.request import Request
 from polars_catenc.schemes import Partition, Rows, Timeline
 from polars_catenc.sources import Source, collect
 from polars_catenc.statistics.base import AGE
-from polars_catenc.statistics.outcome import ORIGIN_ROWS, row_weight
+from polars_catenc.statistics.outcome import ORIGIN_ROWS, Outcome, row_weight
 
 type Constants = Mapping[str, Any]
 """What is known of whole columns: origins and the edges of bins."""
@@ -107,6 +107,9 @@ class TrainingRows:
         for outcome in request.targets:
             label, check = outcome.label(self.source), outcome.name(_CHECKED)
             labels[outcome.name("label")] = pl.when(check).then(label) if check in others else label
+        for name in request.measures:
+            number = self.source.column(name).cast(pl.Float64)
+            labels[Outcome(name, False).name("label")] = pl.when(number.is_finite()).then(number)
         if request.tally.weighted:
             weight = request.weight
             labels[WEIGHT] = pl.lit(1.0) if weight is None else row_weight(self.source, weight)

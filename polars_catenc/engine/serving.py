@@ -23,6 +23,7 @@ from polars_catenc.engine.learn import formulas_of
 from polars_catenc.engine.lookup import Lookup, look_up
 from polars_catenc.engine.outlook import Outlook
 from polars_catenc.engine.request import Place, Request
+from polars_catenc.engine.resolve import require_numbers
 from polars_catenc.engine.rows import TrainingRows, with_constants
 from polars_catenc.engine.tables import State, level_values, unseen_level
 from polars_catenc.engine.tasks import Task, batches, tasks
@@ -171,6 +172,7 @@ def _or_unseen(rows: pl.LazyFrame, unseen: pl.LazyFrame) -> pl.LazyFrame:
 def _check_new_rows(source: Source, request: Request) -> None:
     for key in request.slots:
         key.check(source)
+    require_numbers(request.measures, source.schema)
 
 
 def _serve(

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_catenc.encoders.base import Formula, LevelCoding
+from polars_catenc.encoders.base import Formula, LevelCoding, Linear
 from polars_catenc.engine.apply import Codes
 from polars_catenc.engine.codes import CODE, level_names, with_codes
 from polars_catenc.engine.columns import CELL, FOLD, SHOWN, SLOT, of_encoder, overall
@@ -18,6 +18,7 @@ from polars_catenc.engine.learn import Formulas, formulas_of
 from polars_catenc.engine.outlook import Outlook
 from polars_catenc.engine.request import Feature, Place, Request
 from polars_catenc.engine.rows import Constants, with_constants
+from polars_catenc.engine.terms import term_tables, with_terms
 from polars_catenc.engine.view import cell_values
 from polars_catenc.hashing import u64
 from polars_catenc.schemes import Scheme, Timeline
@@ -63,6 +64,7 @@ class State:
     def of(cls, request: Request, constants: Constants, found: Mapping[Place, AnyFrame]) -> State:
         """From the statistics of each level."""
         request = replace(request, folds=request.folds if request.in_time else None, serving=True)
+        request = replace(request, features=tuple(map(with_terms, request.features)))
         # An aggregation gives its rows in any order, and a sum of floats depends on it.
         plans = {place: table.lazy().sort(place[1].cell()) for place, table in found.items()}
         unseen: dict[Place, Mapping[str, Any]] = {}
@@ -71,7 +73,14 @@ class State:
             plans[place] = with_codes(feature, found[place].lazy()).drop_nulls(CODE)
             unseen[place] = {CODE: None}
         tables = dict(zip(plans, collect(list(plans.values()), 0), strict=True))
-        for number in (n for n, e in request.encoders.items() if isinstance(e, Formula)):
+        for feature in (f for f in request.features if isinstance(f.encoder, Linear)):
+            number, formulas = feature.number, formulas_of(request, [feature.number])
+            tiers = term_tables(feature, formulas, tables[number, feature.key], constants)
+            for key, tier in zip(feature.keys, tiers, strict=True):
+                tables[number, key], unseen[number, key] = tier
+        for number, encoder in request.encoders.items():
+            if not isinstance(encoder, Formula) or isinstance(encoder, Linear):
+                continue
             places = [(number, key) for key in request.keys[number]]
             formulas = formulas_of(request, [number])
             batches = [[tables[place] for place in places]]

@@ -108,7 +108,7 @@ class EncodingTransformer(TableTransformer):
 
     def _keep(self, fitted: FittedEncoder, bookkeeping: set[str]) -> None:
         request = fitted.state.request
-        read = {column for key in request.slots for column in key.columns}
+        read = {*request.types, *request.measures}
         self._unused = bookkeeping - read
         kept = [name for name in self._names_in if name not in self._unused]
         replaced = set(map(replaced_column, request.features))
@@ -141,7 +141,9 @@ def with_history_filled(
     columns = encoded.to_dict()
     for feature, names in fitted.state.names.items():
         encoder = feature.encoder
-        fills = isinstance(encoder, Formula) and encoder.unseen != "null"
+        fills = (
+            isinstance(encoder, Formula) and encoder.unseen != "null" and not encoder.relative_of
+        )
         if fills and any(columns[name].has_nulls() for name in names):
             unseen = export(fitted.state, feature)[-1].unseen
             filled = _has_level(feature, given) if encoder.missing == "null" else True

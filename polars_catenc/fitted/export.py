@@ -75,7 +75,7 @@ def _export(state: State, feature: Feature, key: Key) -> Export:
     table = known_levels(state, feature, key)
     looked_up = table.select(*unseen)
     looked_up = pl.concat([looked_up, pl.DataFrame([unseen], schema=looked_up.schema)])
-    if feature.ancestors:
+    if feature.combines:
         values = prior = _tier(state, feature, key, looked_up)
     else:
         prior = _finish(state, feature, looked_up.tail(1), "prior")
@@ -129,7 +129,7 @@ def program(state: State, feature: Feature, key: Key, unseen: Any = "prior") -> 
     Its inputs are the outlook's `sums` for the level, its `overall` row, and the time elapsed.
     """
     outlook = state.outlooks[feature.number, key]
-    if feature.ancestors:
+    if feature.combines:
         names = (engine.of_encoder(feature.number, n) for n in _tier_names(state, feature, key))
         stages = [{name: pl.col(name) for name in names}]
     else:

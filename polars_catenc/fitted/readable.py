@@ -60,6 +60,7 @@ def _feature_table(state: State, feature: Feature) -> pl.DataFrame:
     names = output_names(state.request, per_level(feature), state.levels.get(feature, ()))
     if feature.ancestors:
         names = [f"{name}_{part}" for part in ("own", "parent_share") for name in names]
+    names = [f"{name}_mean" for name in names] if feature.encoder.relative_of else names
     rows = state.request.outcomes(feature.encoder)[0].name("rows")
     counts = known_levels(state, feature, feature.key).get_column(rows).cast(pl.Int64)
     values = [values.alias(f"= {name}") for name, values in zip(names, found.values, strict=True)]

@@ -101,7 +101,7 @@ class RowEncoder:
         """Where each output is among the row's values followed by all the features' values."""
         state = self._state
         for key in state.request.slots:
-            require_columns(key.columns, row, "column")
+            require_columns([*key.columns, *state.request.measures], row, "column")
         places = iter(range(len(row) + sum(map(len, state.names.values()))))
         columns = {name: next(places) for name in row}
         outputs = [{name: next(places) for name in names} for names in state.names.values()]
@@ -113,21 +113,32 @@ class RowEncoder:
 
 def _reader(state: State, feature: Feature, kind: type[_Tier]) -> Reader:
     tiers = [kind(state, feature, found) for found in export(state, feature)]
-    if not feature.ancestors:
+    if not feature.combines:
         return tiers[0].read
+    measure = feature.encoder.relative_of
     width, dtype = len(state.names[feature]), output_type(state.request, feature)
 
     def read(row: Row, *when: float) -> Values:
         coarsest, *finer = reversed([tier.read(row, *when) for tier in tiers])
-        if None in coarsest or None in finer[-1]:
+        number = measure and _measured(measure, row[measure])
+        if None in coarsest or (number is None if measure else None in finer[-1]):
             return (None,) * width
         values = [
             towards_parents(coarsest[i], [(tier[i], tier[width + i]) for tier in finer])
             for i in range(width)
         ]
+        values = [number - value for value in values] if measure else values
         return tuple(values if dtype == pl.Float64 else pl.Series(values).cast(dtype))
 
     return read
+
+
+def _measured(column: str, value: Any) -> Any:
+    if (value := plain(value)) is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, Real | Decimal):
+        raise SchemaError(f"The column {column!r} is {type(value).__name__}. Cast it to a number.")
+    return float(value)
 
 
 class _Tier:
@@ -230,7 +241,8 @@ class _TierInTime(_Tier):
 
 
 def _through_a_frame(state: State, row: Row) -> dict[str, Any]:
-    request, types = state.request, dict(state.request.types)
+    request = state.request
+    types = dict.fromkeys(request.measures, pl.Float64()) | request.types
     if state.history and (name := request.timeline.columns[0]) in row and name not in types:
         zone = "UTC" if getattr(row[name], "tzinfo", None) else None
         types[name] = pl.Datetime("ns", zone)

@@ -78,6 +78,13 @@ class Key:
         binned = (pl.Float64() if dtype.is_numeric() else dtype for dtype in dtypes)
         return cls(tuple(columns), tuple(binned), max_unique, cut)
 
+    def of_columns(self, columns: Sequence[str]) -> Key:
+        """The key of some of its columns."""
+        dtypes = tuple(self.types[column] for column in columns)
+        key = replace(self, columns=tuple(columns), dtypes=dtypes)
+        key = key if key.binned else replace(key, max_unique=None, cut="width")
+        return replace(key, clean=self.clean and pl.String in dtypes)
+
     def as_given(self, schema: pl.Schema) -> Key:
         """With the level types that these rows have."""
         if self.tokens:

@@ -61,7 +61,16 @@ def moods(random):
     return pl.DataFrame({"shop": shop.astype(str), "time": time, "y": y})
 
 
+def bargains(random):
+    """What counts is a price beside the usual one for its product."""
+    product, premium = random.integers(0, 150, ROWS), random.normal(size=ROWS)
+    price = random.normal(50, 5, 150)[product] + premium
+    y = random.normal(premium, 0.5)
+    return pl.DataFrame({"product": product.astype(str), "price": price, "y": y})
+
+
 CASES = {
+    bargains: ("relative numbers", "product_price_relative", "numbers"),
     tariffs: ("combinations with numbers", "shop_x_day", "numbers"),
     prices: ("numbers as levels", "price_effect", "numbers"),
     twins: ("whole row", "a_x_b_x_c_x_d_x_e_row", "row"),
@@ -107,10 +116,26 @@ def test_a_random_target_gets_no_family(make):
     assert not any(found.values())
 
 
-@pytest.mark.parametrize("make", [tariffs, twins, titles, moods])
+@pytest.mark.parametrize("make", [tariffs, bargains, twins, titles, moods])
 def test_a_family_can_be_left_out(make):
     (frame, options), (family, _, option) = case(make), CASES[make]
     assert family not in rulings(frame, catenc.Auto(without=option), **options)
+
+
+def test_a_joint_model_is_tried_on_rare_combinations_and_serves_if_kept(monkeypatch):
+    random = np.random.default_rng(0)
+    a, b, c = random.integers(0, 30, (3, ROWS))
+    y = random.normal(random.normal(size=(30, 30))[a, b] + random.normal(size=(30, 30))[b, c])
+    frame = pl.DataFrame({"a": a.astype(str), "b": b.astype(str), "c": c.astype(str), "y": y})
+    assert "joint model" in rulings(frame, target="y")
+    assert "joint model" not in rulings(frame, catenc.Auto(without="joint"), target="y")
+    assert "joint model" not in rulings(frame, target="y", folds=catenc.Ordered())
+    monkeypatch.setattr("polars_catenc.auto.judge._EVIDENCE", -np.inf)
+    rows, fitted = frame.catenc.fit_encode(catenc.Auto(), target="y")
+    (name,) = (name for name in rows.columns if name.endswith("_joint"))
+    assert rows.select(pl.corr(name, "y")).item() > 0.3
+    served = fitted.transform_row(frame.row(0, named=True))[name]
+    assert served == pytest.approx(fitted.transform(frame)[name][0])
 
 
 def test_a_named_list_is_encoded_by_its_items_and_a_vector_is_left_alone():
@@ -166,7 +191,7 @@ def test_no_held_out_label_enters_the_features_that_it_judges():
     (split, *_), encoders = before.splits(), [catenc.Target([("shop",)])]
     held = pl.col("id").is_in(before["id"].filter(split.held).implode())
     after = sample_of(frame.with_columns(y=pl.col("y") + 100 * held), ROWS, target="y")
-    assert np.array_equal(*(sample.features(encoders, [split]) for sample in (before, after)))
+    assert np.array_equal(*(next(sample.features(encoders, [split])) for sample in (before, after)))
 
 
 def test_recent_is_target_under_its_half_life():

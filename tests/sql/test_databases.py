@@ -15,6 +15,7 @@ from tests.sql.databases import DuckDB
 
 ENCODERS = [*TABULAR, *WITH_OPTIONS, catenc.Count(("x", "z"), dtype=pl.Float32)]
 ENCODERS += [catenc.OneHot("z", dtype=pl.Boolean), catenc.Ordinal(unseen_code=-1)]
+ENCODERS += [catenc.Joint(["x", "z", "group", ("x", "z")]), catenc.Relative("x", of="time")]
 AWKWARD = ["'", "\\", "\\'", "');--", '"', "`", "\n", "a\r\n b", "?", "%s", ":x", "$1", "${a}", ""]
 AWKWARD += ["__SQLGLOT__LB__", "é", "e\u0301", "a", "a ", "A", "0", "/*", "🙂", None]
 

@@ -22,8 +22,8 @@ def is_missing(dialect: Dialect, column: str, dtype: pl.DataType) -> exp.Expr:
 def level(dialect: Dialect, column: str, dtype: pl.DataType, bins: Bins | None) -> exp.Expr:
     """Null for a missing value, and for a number that no level could equal."""
     if bins is not None:
-        number = bins.of_value(dialect, _as_double(dialect, column))
-        return exp.case().when(exp.not_(is_missing(dialect, column, dtype)), number)
+        place = bins.of_value(dialect, _as_double(dialect, column))
+        return exp.case().when(exp.not_(is_missing(dialect, column, dtype)), place)
     if dtype.is_float():
         return _as_double(dialect, column)
     if dtype.is_numeric():
@@ -38,6 +38,12 @@ def level(dialect: Dialect, column: str, dtype: pl.DataType, bins: Bins | None) 
         pl.Boolean: (dialect.boolean, "Booleans"),
     }[dtype.base_type()]
     return read(dialect, column, template, kind)
+
+
+def number(dialect: Dialect, column: str) -> exp.Expr:
+    """With null for NaN."""
+    present = exp.not_(is_missing(dialect, column, pl.Float64()))
+    return exp.case().when(present, _as_double(dialect, column))
 
 
 def _as_double(dialect: Dialect, column: str) -> exp.Expr:

@@ -25,7 +25,7 @@ from polars_catenc.fitted.sql.clock import DIALECTS_IN_TIME, Clock
 from polars_catenc.fitted.sql.dialects import DIALECTS, Dialect, DialectName
 from polars_catenc.fitted.sql.in_time import LookupInTime
 from polars_catenc.fitted.sql.items import DIALECTS_WITH_ITEMS, LookupOfItems, has_plain_items
-from polars_catenc.fitted.sql.levels import HELPER, ROWS
+from polars_catenc.fitted.sql.levels import HELPER, ROWS, number
 from polars_catenc.fitted.sql.lookup import Lookup
 from polars_catenc.fitted.sql.stages import Sql, Stage, all_columns, chained, side_by_side
 
@@ -156,6 +156,8 @@ def _piece(
     for i, name in enumerate(names):
         finer = [(tier[i], tier[len(names) + i]) for tier in values[1:]]
         outputs[name] = towards_parents(values[0][i], finer)
+        if measure := feature.encoder.relative_of:
+            outputs[name] = number(dialect, measure) - outputs[name]
     if not all(isinstance(tier, Lookup) for tier in tiers):
         dtype = output_type(state.request, feature)
         outputs = {name: converted(dialect, value, dtype) for name, value in outputs.items()}
