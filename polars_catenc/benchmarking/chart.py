@@ -1,5 +1,7 @@
 """Each encoder's test scores as dots, with a panel for each dataset."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 lazy import altair as alt
@@ -43,10 +45,12 @@ def chart(scores: pl.DataFrame) -> alt.VConcatChart:
             ),
             tooltip=["encoder:N", "validation:N", "score:Q", "gap:Q"],
         )
-        bars = base.mark_rule().encode(x=alt.X("low:Q", scale=scale, title=title), x2="high:Q")
+        along: dict[str, Any] = {"scale": scale, "axis": alt.Axis(title=title, tickCount=6)}
+        bars = base.mark_rule().encode(x=alt.X("low:Q", **along), x2="high:Q")
         dots = base.mark_point(filled=True, size=45, opacity=1).encode(
-            x=alt.X("score:Q", scale=scale, title=title), shape=alt.Shape("shape:N", scale=None)
+            x=alt.X("score:Q", **along), shape=alt.Shape("shape:N", scale=None)
         )
         height = 26 * rows["encoder"].n_unique()
-        panels.append((bars + dots).properties(title=rows["dataset"][0], width=460, height=height))
+        name = rows["dataset"][0] if scores["dataset"].n_unique() > 1 else ""
+        panels.append((bars + dots).properties(title=name, width=460, height=height))
     return alt.vconcat(*panels)
