@@ -85,15 +85,19 @@ def benchmark(
     time, group
         Test on the latest rows, or on whole groups, in place of a shuffled share. For labels that
         arrive late, `time` is a `PointInTime` with `delay` or `known_at`.
+    test_size
+        The share of the rows to test on. A shuffled split divides each class alike.
     protocol
         "published" is that of CategoricalEncodingBenchmark: the last rows are the test, the row
         number is a feature, and the seeds and the slower LightGBM are the study's.
     resume
-        A folder for finished cells. One is reused only if its data and settings are unchanged.
+        A folder for finished cells. One is reused only if its data, settings and library versions
+        are unchanged.
     progress
         Whether to print a line for each cell to standard error, or a function to call instead.
     max_features, max_memory
-        A cell that needs more encoded features or more GB is skipped, with the reason.
+        A cell that needs more encoded features or more GB is skipped, with the reason. Cells run
+        one at a time, so more encoders take no more memory.
 
     Examples
     --------

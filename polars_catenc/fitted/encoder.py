@@ -89,7 +89,7 @@ class FittedEncoder:
     def drift(self, frame: AnyFrame) -> pl.DataFrame:
         """How the levels of new rows differ from those of training, a row for each column.
 
-        It computes when called, from the saved counts, and needs no target. docs/monitoring.md
+        It computes when called, from the saved counts, and needs no target. docs/serving.md
         describes the figures. `Hash` keeps no counts, so its columns are left out.
 
         Examples
