@@ -94,11 +94,17 @@ WAYS = {
 def predict(task, encode, train, valid, test):
     x_train, x_valid, x_test = encode(task, train, [valid, test])
     kind = lightgbm.LGBMRegressor if task == "regression" else lightgbm.LGBMClassifier
+    # LightGBM numbers the classes of the training rows, but not those of `eval_y`.
+    classes = train["y"].unique().sort()
+    y_train, y_valid = (
+        (classes.search_sorted(part["y"]) if task == "multiclass" else part["y"]).to_numpy()
+        for part in (train, valid)
+    )
     model = kind(n_estimators=5_000, learning_rate=0.05, n_jobs=1, verbose=-1).fit(
         x_train,
-        train["y"].to_numpy(),
+        y_train,
         eval_X=x_valid,
-        eval_y=valid["y"].to_numpy(),
+        eval_y=y_valid,
         callbacks=[lightgbm.early_stopping(50, verbose=False)],
     )
     return model.predict(x_test) if task == "regression" else model.predict_proba(x_test)

@@ -60,16 +60,18 @@ class Task:
             return [replace(self, keys=[key]) for key in self.keys]
         return [replace(self, keys=k) for k in batches(source, self.keys, len(self.formulas.sums))]
 
+    def hidden(self, rows: TrainingRows) -> list[pl.Expr]:
+        """Columns that blank the labels that no fold may see."""
+        scheme = self.scheme
+        if not isinstance(scheme, Partition):
+            return []
+        if (teaches := scheme.teaches(rows.columns, self.repeat)) is None:
+            return []
+        sums = [pl.when(teaches).then(name).otherwise(0.0) for name in self.formulas.sums]
+        return sums + [pl.when(teaches).then(label) for label in self.formulas.labels]
+
     def with_fold(self, frame: pl.LazyFrame, rows: TrainingRows) -> pl.LazyFrame:
-        """With `FOLD`, and without the labels that no fold may see."""
-        scheme, hidden = self.scheme, []
-        teaches = (
-            scheme.teaches(rows.columns, self.repeat) if isinstance(scheme, Partition) else None
-        )
-        if teaches is not None:
-            hidden = [pl.when(teaches).then(name).otherwise(0.0) for name in self.formulas.sums]
-            hidden += [pl.when(teaches).then(label) for label in self.formulas.labels]
-        return frame.with_columns(self.fold.alias(FOLD), *hidden)
+        return frame.with_columns(self.fold.alias(FOLD), *self.hidden(rows))
 
 
 def tasks(request: Request) -> Iterator[Task]:
