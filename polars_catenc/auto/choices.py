@@ -15,7 +15,8 @@ from polars_catenc.auto.share import Share
 from polars_catenc.auto.trials import Trial, counts_tell
 from polars_catenc.encoders import Centred, Count, OneHot
 from polars_catenc.encoders.base import Encoder
-from polars_catenc.engine import Options, output_names, resolve
+from polars_catenc.engine import Options, output_names, replaced_column, resolve
+from polars_catenc.errors import require_columns
 from polars_catenc.keys import Tokens, is_list
 from polars_catenc.sources import Source
 
@@ -57,8 +58,10 @@ class _Choosing:
         # The model will have these too, so a feature that only stands in for them is no gain.
         numbers = [name for name, dtype in free.items() if dtype.is_numeric()][:_MOST_NUMBERS]
         # Whoever names the columns has left the others out.
-        self._numbers = numbers if auto.columns is None and "numbers" not in auto.without else []
-        self._lists = [c for c in free if auto.columns is None and _has_items(free[c])]
+        others = (free if auto.columns is None else ()) if auto.others is None else auto.others
+        require_columns(others, source.schema, "column")
+        self._numbers = [c for c in numbers if c in others and "numbers" not in auto.without]
+        self._lists = [c for c in free if c in others and _has_items(free[c])]
         self._sample = Sample(source, request, auto.sample, numbers, self._numbers + self._lists)
         # A share would come once for each class and target.
         self._rarity = Share if sum(len(o.responses) for o in request.targets) == 1 else Count
@@ -73,7 +76,7 @@ class _Choosing:
         self._kept = [choice for choice in choices if choice not in proposed]
         self._core, rulings = list(self._kept), []
         for name, offered in self._families(proposed):
-            members = [member for member in offered if not self._clashes(member)]
+            members = self._without_clashes(offered)
             if not (members and self._sample.responses.size):
                 continue
             is_kept, gain, z = self._judge.consider(encoders_of(members))
@@ -88,11 +91,20 @@ class _Choosing:
         ]
         return [self._with_options(c, extra=c not in choices) for c in self._kept] + rest + rulings
 
-    def _clashes(self, member: Choice) -> bool:
-        """Whether the frame has a column with one of its names, which an extra must give way to."""
-        request = self._resolve(encoders_of([self._with_options(member, extra=True)]))
+    def _without_clashes(self, offered: Sequence[Choice]) -> list[Choice]:
+        """An extra gives way to a column or an earlier feature with one of its names."""
+        taken, members = {*self._schema, *self._names(self._kept)} if offered else set(), []
+        for member in offered:
+            if taken.isdisjoint(names := self._names([member])):
+                taken |= names
+                members.append(member)
+        return members
+
+    def _names(self, choices: Sequence[Choice]) -> set[str]:
+        """Those of the new columns, apart from indicators."""
+        request = self._resolve(encoders_of(self._with_options(c, extra=True) for c in choices))
         names = {name for f in request.features for name in output_names(request, f, ())}
-        return any(name in self._schema and name not in request.types for name in names)
+        return names - {*map(replaced_column, request.features)}
 
     @cached_property
     def _judge(self) -> Judge:

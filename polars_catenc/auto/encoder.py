@@ -1,6 +1,6 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import polars as pl
 
@@ -8,6 +8,7 @@ from polars_catenc.encoders.base import Encoder
 from polars_catenc.encoders.registry import register
 from polars_catenc.engine import Chooser, Options, arguments
 from polars_catenc.errors import CatencError, require_choice, require_number
+from polars_catenc.keys import Columns
 from polars_catenc.schemes import Folds
 from polars_catenc.sources import Source
 
@@ -50,6 +51,9 @@ class Auto(Chooser):
     without
         Families not to try: "numbers", "row", "joint", "text" or "half_lives". SQL cannot express
         "text".
+    others
+        The numeric and List columns that may enter features too. By default all of them, unless
+        `columns` are named.
 
     Examples
     --------
@@ -62,6 +66,7 @@ class Auto(Chooser):
     max_interactions: int = 60
     sample: int = 50_000
     without: Extra | Sequence[Extra] = ()
+    others: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,6 +77,14 @@ class Auto(Chooser):
         for family in without:
             require_choice("Each of without", family, Extra)
         object.__setattr__(self, "without", tuple(without))
+        if self.others is not None:
+            others = [self.others] if isinstance(self.others, str) else self.others
+            object.__setattr__(self, "others", tuple(others))
+
+    def by_default(self, columns: Columns, others: Sequence[str]) -> Self:
+        if self.columns is not None:
+            return self
+        return replace(self, columns=columns, others=others if self.others is None else self.others)
 
     def choose(self, source: Source, options: Options) -> Sequence[Encoder]:
         return encoders_of(self._choices(source, options))

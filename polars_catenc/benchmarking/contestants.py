@@ -83,7 +83,12 @@ class Contestant:
         """With its scheme and each encoder's columns spelled out."""
         if self.transformer is not None:
             _columns(repr(self.transformer), None, data)
-        settled = (replace(e, columns=_columns(e.name, e.columns, data)) for e in self.encoders)
+        numbers = [c.name for c in data.frame if c.dtype.is_numeric()]
+        others = [name for name in numbers if name not in data.roles.reserved]
+        settled = (
+            replace(e.by_default(None, others), columns=_columns(e.name, e.columns, data))
+            for e in self.encoders
+        )
         return replace(self, encoders=tuple(settled), scheme=self._scheme_on(data))
 
     def _scheme_on(self, data: Dataset) -> Scheme | None:

@@ -43,7 +43,7 @@ def is_shareable(encoder: Encoder, data: Dataset, crossed: bool) -> bool:
         isinstance(encoder, Formula)
         and all(encoder.key(key, data.frame.schema).tokens is None for key in keys)
         and encoder.adds_up
-        and not encoder.needs_levels
+        and not (encoder.needs_levels or encoder.relative_of)
         and encoder.draws_per is None
         and (crossed or encoder.classic_scheme == Scheme())
         and not {"max_unique", "parents", "unseen", "missing", "dtype"} & {*encoder.options()}

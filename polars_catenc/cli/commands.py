@@ -22,7 +22,7 @@ from polars_catenc.files import write
 from polars_catenc.files.paths import suffix
 from polars_catenc.fitted import FittedEncoder
 from polars_catenc.fitted.sql import DialectName
-from polars_catenc.keys import names_of
+from polars_catenc.keys import is_list, names_of
 from polars_catenc.locations import Location, atomic, locate
 from polars_catenc.schemes import Folds, as_scheme
 lazy from polars_catenc.cli.on_cluster import OnCluster
@@ -378,13 +378,20 @@ def _roles(target: str | None, weight: str | None, folds: Folds) -> list[str]:
 def _encoders(
     data: Data, texts: Sequence[str] | None, columns: Sequence[str] | None, roles: Sequence[str]
 ) -> list[Encoder]:
-    return parsing.encoders(texts or ["target"], data.categories(columns, roles), data.schema)
+    schema = {} if columns else data.schema
+    others = [
+        c for c in schema if c not in roles and (schema[c].is_numeric() or is_list(schema[c]))
+    ]
+    return parsing.encoders(
+        texts or ["target"], data.categories(columns, roles), others, data.schema
+    )
 
 
 def _read_by(encoders: Sequence[Any]) -> list[str]:
-    """The columns that these encode, and their parents."""
+    """The columns that these encode, their parents, and the numbers that they may use."""
     groups = [names_of(key) for encoder in encoders for key in encoder.columns]
     groups += [p for e in encoders for p in (getattr(e, "parents", None) or {}).values()]
+    groups += [getattr(e, "others", None) or [*filter(None, [e.relative_of])] for e in encoders]
     return list(dict.fromkeys(name for group in groups for name in group))
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -69,17 +69,19 @@ def encoder(text: str, present: Collection[str]) -> Encoder:
         raise CatencError(f"An option of {text!r} has the wrong type: {error}.") from error
 
 
-def encoders(texts: Iterable[str], columns: Keys, present: Collection[str]) -> list[Encoder]:
+def encoders(
+    texts: Iterable[str], columns: Keys, others: Sequence[str], present: Collection[str]
+) -> list[Encoder]:
     """Encoders that share a column get a suffix each, since only one could replace it."""
-    listed = [encoder(text, present) for text in texts]
-    own: list[Any] = [columns if each.columns is None else each.columns for each in listed]
+    listed = [encoder(text, present).by_default(columns, others) for text in texts]
+    own: list[Any] = [each.columns for each in listed]
     if not all(own):
         raise SchemaError("No column holds text. Name those to encode with --columns.")
     settled = []
     for each, chosen in zip(listed, own, strict=True):
-        shares = sum(not set(chosen).isdisjoint(others) for others in own) > 1
+        shares = sum(not set(chosen).isdisjoint(keys) for keys in own) > 1
         suffix = f"_{each.name.lower()}" if shares and each.suffix is None else each.suffix
-        settled.append(replace(each, columns=chosen, suffix=suffix))
+        settled.append(replace(each, suffix=suffix))
     return settled
 
 
@@ -88,7 +90,7 @@ def _option_value(option: str, text: str, present: Collection[str]) -> Any:
         return keys([text], present)
     if option == "dtype":
         return getattr(pl, text, text)
-    return text if option == "suffix" else _json_or_text(text)
+    return text if option in ("suffix", "of") else _json_or_text(text)
 
 
 def _json_or_text(text: str) -> Any:

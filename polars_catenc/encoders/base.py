@@ -127,6 +127,10 @@ class Encoder:
         """If its values are random draws, whether each level or each row has its own."""
         return None
 
+    def by_default(self, columns: Columns, others: Sequence[str]) -> Self:
+        """For an interface that knows that `columns` are categories, and `others` are not."""
+        return replace(self, columns=columns) if self.columns is None else self
+
     def for_columns(
         self, keys: Sequence[tuple[str, ...]], schema: pl.Schema, reserved: set[str]
     ) -> Self:

@@ -39,7 +39,13 @@ from polars_catenc.engine.learn import formulas_of
 from polars_catenc.engine.lookup import Lookup, look_up
 from polars_catenc.engine.outlook import ELAPSED, STEP, Outlook
 from polars_catenc.engine.request import Chooser, Feature, Options, Request
-from polars_catenc.engine.resolve import arguments, as_encoders, resolve, with_needs
+from polars_catenc.engine.resolve import (
+    arguments,
+    as_encoders,
+    require_numbers,
+    resolve,
+    with_needs,
+)
 from polars_catenc.engine.rows import Constants, TrainingRows, with_constants
 from polars_catenc.engine.serving import encode_new, transform
 from polars_catenc.engine.shares import Table

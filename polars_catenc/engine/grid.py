@@ -49,7 +49,10 @@ def grid_values(
     if terms := formulas.terms:
         starts = owners.searchsorted(np.arange(folds.height, dtype=np.uint32))
         found = on_cells(terms).to_dict()
-        folds.hstack(_frame({n: np.add.reduceat(x.to_numpy(), starts) for n, x in found.items()}), in_place=True)
+        folds.hstack(
+            _frame({n: np.add.reduceat(x.to_numpy(), starts) for n, x in found.items()}),
+            in_place=True,
+        )
     if isinstance(scheme, Partition) and scheme.too_small(pl.first()) is not None:
         sizes = folds.lazy().with_columns((pl.row_index() % shape[1]).alias(SLOT))
         for outcome in formulas.outcomes:

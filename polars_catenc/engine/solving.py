@@ -59,7 +59,9 @@ def _solve(
 
 def term_codes(names: pl.DataFrame, terms: Sequence[Sequence[str]]) -> Integers:
     """A column for each term, with codes that follow the levels' order and no two terms share."""
-    ranks = {c.name: c.rank("dense").fill_null(0).cast(pl.Int64).to_numpy() for c in names}
+    ranks = {
+        c.name: c.alias("").rank("dense").fill_null(0).cast(pl.Int64).to_numpy() for c in names
+    }
 
     def combined(first: Integers, second: Integers) -> Integers:
         return np.unique(first * (len(second) + 1) + second, return_inverse=True)[1]

@@ -127,11 +127,9 @@ class CatEncoder(EncodingTransformer):
         return read_folds(self.folds, rows)
 
     def _job(self, rows: Rows, features: list[str], categorical: list[str]) -> Job:
+        others = sorted({*features} - {*categorical}) if categorical else []
         encoders = [
-            replace(encoder, columns=categorical or features)
-            if encoder.columns is None
-            else encoder
-            for encoder in self._encoders
+            encoder.by_default(categorical or features, others) for encoder in self._encoders
         ]
         return Job(encoders, self.seed, self.positive, self.classes)
 

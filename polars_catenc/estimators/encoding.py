@@ -124,7 +124,10 @@ class EncodingTransformer(TableTransformer):
         for feature, names in self.encoder_.state.names.items():
             if output in names:
                 key = replace(feature.key, columns=tuple(renamed[c] for c in feature.key.columns))
-                return key.name + output.removeprefix(feature.key.name)
+                ending = output.removeprefix(feature.key.name)
+                if number := feature.encoder.relative_of:
+                    ending = ending.replace(number, renamed[number], 1)
+                return key.name + ending
         return renamed[output]
 
     def __sklearn_tags__(self) -> Any:

@@ -36,6 +36,7 @@ def update(state: State, source: Source, *, labels_only: bool) -> State:
     require_columns(request.read_columns, schema, "column")
     for key in request.slots:
         key.check(source)
+    engine.require_numbers(request.measures, schema)
     blank = {c: pl.lit(None, t) for c, t in request.types.items() if source.is_all_null(c)}
     source = Source(source.original.with_columns(**blank)) if blank else source
     keys = {key: key.as_given(source.schema) for key in request.slots}

@@ -122,6 +122,7 @@ class AutoOptions(Supervised, total=False):
     max_interactions: int
     sample: int
     without: Extra | Sequence[Extra]
+    others: Sequence[str] | None
 
 
 class Numbered(Common, total=False):

@@ -7,7 +7,9 @@ from polars.testing import assert_frame_equal
 
 import polars_catenc as catenc
 from polars_catenc.auto.sample import Sample
+from polars_catenc.cli.commands import app
 from polars_catenc.engine import Options, resolve
+from polars_catenc.estimators import CatEncoder
 from polars_catenc.sources import Source
 
 ROWS = 2_000
@@ -233,3 +235,23 @@ def test_several_half_lives_give_a_column_each():
     )
     encoded = frame.catenc.auto_encode(target="y", folds=catenc.PointInTime("t", half_life=[5, 50]))
     assert {"s_5", "s_50"} <= {*encoded.columns}
+
+
+def test_every_interface_tries_the_numbers(tmp_path):
+    frame, name = case(bargains)[0], "product_price_relative"
+    estimator = CatEncoder(catenc.Auto()).fit(frame.drop("y"), frame["y"])
+    assert name in estimator.get_feature_names_out()
+    assert name in frame.catenc.auto_encode("product", others="price", target="y")
+    frame.with_columns(product="p" + pl.col("product")).write_csv(tmp_path / "in.csv")
+    command = ["encode", tmp_path / "in.csv", "-t", "y", "-e", "auto", "-o", tmp_path / "out.csv"]
+    app([*map(str, command)], standalone_mode=False)
+    assert name in pl.read_csv(tmp_path / "out.csv")
+    autos = {"with": catenc.Auto(), "without": catenc.Auto(without="numbers")}
+    result = catenc.benchmark(frame, target="y", encoders=autos, validations="single")
+    scores = dict(result.scores.select("encoder", "score").rows())
+    assert scores["with"] > scores["without"] + 0.1
+
+
+def test_extras_give_way_to_each_other():
+    frame = case(bargains)[0].select("y", a="product", a_x="product", x_b="price", b="price")
+    assert "a_x_b_relative" in frame.catenc.auto_encode(target="y")

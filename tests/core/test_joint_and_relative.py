@@ -69,6 +69,17 @@ def test_nothing_to_learn_from_gives_no_joint_score():
     assert catenc.fit(FRAME.clear(), JOINT, target="y").transform(NEW)[SCORE].is_null().all()
 
 
+def test_a_term_may_be_named_like_a_pattern():
+    rows, fitted = catenc.fit_encode(FRAME.rename({"x": "^a$"}), catenc.Joint(), target="y")
+    same(
+        rows[:, -1:],
+        catenc.encode(FRAME, catenc.Joint(), target="y")[:, -1:].rename(
+            {"x_x_z_joint": "^a$_x_z_joint"}
+        ),
+    )
+    assert fitted.transform(NEW.rename({"x": "^a$"})).height == NEW.height
+
+
 def test_relative_is_the_number_less_its_levels_mean():
     rows = FRAME.with_columns(FRAME["v"].clone().scatter([1, 2], [np.inf, np.nan]))
     mean = pl.col("v").filter(pl.col("v").is_finite()).mean().over("x")
@@ -116,6 +127,7 @@ def test_every_route_agrees(as_file, encoder):
         (lambda: catenc.encode(FRAME, catenc.Relative("x", of="y"), target="y"), "would leak"),
         (lambda: catenc.fit(FRAME, RELATIVE).transform(NEW.drop("v")), "'v' is not in"),
         (lambda: catenc.fit(FRAME, RELATIVE).transform_row({"x": "", "z": "", "v": "1"}), "is str"),
+        (lambda: catenc.fit(FRAME, RELATIVE).update(FRAME.with_columns(v="z")), "'v' is String"),
         (lambda: catenc.Joint(min_count=3), "no min_count"),
         (lambda: catenc.encode(FRAME, catenc.Joint(catenc.Words("x")), target="y"), "several"),
         (lambda: catenc.encode(FRAME, JOINT, target="y", folds=catenc.Ordered()), "refitted"),

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from polars_catenc.engine.backends.windows import Windows
-from polars_catenc.engine.columns import FOLD
 from polars_catenc.engine.grid import Sums, grid_values
 from polars_catenc.engine.numbering import Numbering, by_hash, by_value
 from polars_catenc.engine.rows import TrainingRows
@@ -75,7 +74,9 @@ class Arrays(Windows):
         for name in task.formulas.by_level:
             weights = inputs[name]
             weights = weights if weights is None or count == 1 else np.tile(weights, count)
-            sums[name] = _add(places.ravel(), weights, folds.size * widths.sum()).reshape(folds.size, -1)
+            sums[name] = _add(places.ravel(), weights, folds.size * widths.sum()).reshape(
+                folds.size, -1
+            )
         totals = {name: x[:, None].repeat(count, axis=1) for name, x in totals.items()}
         constants = self.rows.constants or {}
         found = grid_values(sums, totals, widths, task.scheme, task.formulas, constants)
