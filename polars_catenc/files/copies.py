@@ -51,6 +51,8 @@ def detect_encoding(path: Path) -> str:
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
     if b"\0" not in sample:
+        if sample.isascii():
+            return "utf-8"
         # Only words with accents tell encodings apart, and the rest of a table drowns them.
         lines = islice((line for line in sample.splitlines() if not line.isascii()), 1_000)
         words = dict.fromkeys(re.findall(rb"[\w\x80-\xff]+", b" ".join(lines)))

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal
 
+import numpy as np
 import polars as pl
 lazy import clevercsv
 
@@ -77,8 +78,8 @@ class Layout:
     """One for each field, and empty where the header has none."""
     irregular: bool = False
     """Whether Polars needs the rows written out again, as with inch marks or comments."""
-    quoted: bool = True
-    """Whether the file has any quote. Polars is faster if it need not look for them."""
+    plain: bool = False
+    """Whether the file has no quote and no row with too many fields, so needs fewer checks."""
     blank_rows: bool = False
     height: int | None = None
 
@@ -93,8 +94,8 @@ class Layout:
             skip_lines=1 if self.irregular else self.skip_lines,
             n_rows=self.height,
             schema={str(i): pl.String for i in range(len(self.names))},
-            quote_char='"' if self.quoted or self.irregular else None,
-            null_values=[""] if self.quoted or self.irregular else None,
+            quote_char=None if self.plain else '"',
+            null_values=None if self.plain else [""],
             missing_columns="insert",
             glob=False,
         )
@@ -106,7 +107,7 @@ class Layout:
         value = f'(?:"(?:[^"{mark}]|"")(?:[^"]|"")*"|""|[^"{mark}]*)'
         lines = pl.scan_lines(glob.escape(str(path))).slice(self.skip_lines)
         tidy = pl.first().str.contains(f"^{value}(?:{mark}{value})*$").all()
-        return self.quoted and not lines.select(tidy).collect().item()
+        return not self.plain and not lines.select(tidy).collect().item()
 
     def rows(self, path: Path) -> Iterator[tuple[int, list[str]]]:
         """Each row below the header, with the line on which it ends."""
@@ -203,12 +204,24 @@ def find_layout(path: Path, options: CsvOptions) -> Layout:
         raise FormatError(f"The header on line {line} has {name!r} twice. Rename one. {_ASK}.")
     # Polars takes text that starts with "x^" for compressed.
     irregular = bool(escape) or padded or text.startswith("x^") or "\r" in text.replace("\r\n", "")
-    with path.open("rb") as raw:
-        quoted = any(b'"' in chunk for chunk in iter(lambda: raw.read(2**20), b""))
-    layout = replace(layout, skip_lines=line, names=names, irregular=irregular, quoted=quoted)
+    plain = not irregular and _is_plain(path, separator, width)
+    layout = replace(layout, skip_lines=line, names=names, irregular=irregular, plain=plain)
     if options.skip_footer is None:
         _check_last_line(path, layout, any(len(row) < _reach(names) for _, row in data[:-1]))
     return layout
+
+
+def _is_plain(path: Path, separator: str, width: int) -> bool:
+    """Counting separators is faster than having Polars parse every field."""
+    with path.open("rb") as file:
+        while chunk := file.read(2**18):
+            text = b"\n" + chunk + file.readline()
+            codes = np.frombuffer(text, np.uint8)
+            starts = np.flatnonzero(codes == ord("\n"))
+            counts = np.add.reduceat(codes == ord(separator), starts, dtype=np.uint32)
+            if b'"' in text or counts.max() >= width:
+                return False
+    return True
 
 
 def _reach(cells: Sequence[str]) -> int:

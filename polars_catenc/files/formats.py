@@ -95,8 +95,8 @@ def _open_csv(text: Text, layout: Layout, options: CsvOptions, wanted: Schema) -
     short = pl.when(pl.last().is_null()).then(pl.first().fill_null(""))
     signs = (short.str.strip_chars() == "").any(), short.str.starts_with("#").any()
     # Only if it parses every field does Polars find the rows that have too many.
-    every_field = pl.sum_horizontal(pl.all().null_count())
-    kinds, (blanks, comments, _) = survey(rows, unknown, options.days, *signs, every_field)
+    every_field = [] if layout.plain else [pl.sum_horizontal(pl.all().null_count())]
+    kinds, (blanks, comments, *_) = survey(rows, unknown, options.days, *signs, *every_field)
     if comments and not layout.irregular:
         return _open_csv(text, replace(layout, irregular=True, height=None), options, wanted)
     names = {name: i for name, i in names.items() if layout.names[i] or kinds.get(name) != EMPTY}
