@@ -389,7 +389,7 @@ def _encoders(
 
 def _read_by(encoders: Sequence[Any]) -> list[str]:
     """The columns that these encode, their parents, and the numbers that they may use."""
-    groups = [names_of(key) for encoder in encoders for key in encoder.columns]
+    groups: list[Sequence[str]] = [names_of(key) for e in encoders for key in e.columns]
     groups += [p for e in encoders for p in (getattr(e, "parents", None) or {}).values()]
     groups += [getattr(e, "others", None) or [*filter(None, [e.relative_of])] for e in encoders]
     return list(dict.fromkeys(name for group in groups for name in group))
