@@ -49,14 +49,18 @@ def peak_memory():
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
-def memory(folder, levels, files, rows):
-    """`files` of `rows` each, which go through every level in every fold in turn."""
+def memory(folder, levels, files, rows, noise=False):
+    """`files` of `rows` each, which go through every level in every fold in turn.
+
+    With `noise`, names and labels are random numbers, which compress worst.
+    """
     folder.mkdir()
     for number in range(files):
         row = pl.col("row") + number * rows
+        level = row % levels
         pl.LazyFrame({"row": pl.int_range(rows, eager=True)}).select(
-            customer=pl.format("customer_{}", row % levels),
-            returned=row.hash() % 2,
+            customer=level.hash().cast(pl.String) if noise else pl.format("customer_{}", level),
+            returned=row.hash() / 2.0**64 if noise else row.hash() % 2,
             fold=row // levels % 5,
         ).sink_parquet(folder / f"{number}.parquet")
     with cluster.local(workers=1) as client:
@@ -66,7 +70,7 @@ def memory(folder, levels, files, rows):
         cluster.encode(folder, catenc.Target(), output, client=client, folds="fold", **TARGET)
         (encode,) = client.run(peak_memory).values()
     work = f"Peak memory of a lone worker, {levels:,} levels × 5 folds, {files * rows:,} rows"
-    report(work, f"fit {fit:.2f} GB<br>encode {encode:.2f} GB")
+    report(work + " of noise" * noise, f"fit {fit:.2f} GB<br>encode {encode:.2f} GB")
 
 
 def run():
@@ -76,5 +80,6 @@ def run():
             report("Start 2 local workers", duration(time.perf_counter() - start))
             overhead(client, Path(name, "small"), files=8, rows=1_000)
             overhead(client, Path(name, "large"), files=4, rows=2_000_000)
-        memory(Path(name, "worst"), levels=1_000_000, files=4, rows=5_000_000)
+        memory(Path(name, "many"), levels=1_000_000, files=4, rows=5_000_000)
+        memory(Path(name, "noise"), levels=1_000_000, files=4, rows=5_000_000, noise=True)
         memory(Path(name, "most"), levels=10_000_000, files=2, rows=25_000_000)
