@@ -15,7 +15,14 @@ from polars_catenc.cluster.parts import Parts, open_on_workers
 from polars_catenc.cluster.scheduling import PerWorker, connected, run, task
 from polars_catenc.cluster.timeline import in_sequence, pasts
 from polars_catenc.encoders.base import Encoder, LevelCoding
-from polars_catenc.engine import History, Options, merge_statistics, transform
+from polars_catenc.engine import (
+    History,
+    Options,
+    count_spellings,
+    merge_spellings,
+    merge_statistics,
+    transform,
+)
 from polars_catenc.files import CsvOptions, Inputs, write
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.locations import Location, PathLike, Remote, StorageOptions, locate
@@ -68,7 +75,7 @@ def fit(
             tables = parts.merged("statistics", job.history, History.merge)
         else:
             tables = parts.merged("statistics", job.count, merge_statistics)
-        fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables)])[0]
+        fitted: FittedEncoder = run(client, [_fitted(parts, job, tables)])[0]
     return fitted
 
 
@@ -110,7 +117,7 @@ def encode(
             tables, writes = (
                 _in_time(parts, job, paths, order) if order else _in_folds(parts, job, paths)
             )
-            fitted: FittedEncoder = run(client, [task("fit", job.fitted, tables), *writes])[0]
+            fitted: FittedEncoder = run(client, [_fitted(parts, job, tables), *writes])[0]
     return fitted
 
 
@@ -138,6 +145,13 @@ def apply(
         plan = task("values", PerWorker, partial, transform, fitted.state)
         with whole_folder(folder, len(parts), format) as paths:
             run(client, parts.tasks("write", _write, plan, each=[paths]))
+
+
+def _fitted(parts: Parts, job: Job, tables: Delayed) -> Delayed:
+    if not any(key.clean for key in job.request.slots):
+        return task("fit", job.fitted, tables, {})
+    spellings = parts.merged("spellings", count_spellings, merge_spellings, job.request)
+    return task("fit", job.fitted, tables, spellings)
 
 
 def _in_folds(parts: Parts, job: Job, paths: Sequence[Location]) -> tuple[Delayed, list[Delayed]]:

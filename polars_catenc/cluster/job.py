@@ -1,7 +1,7 @@
 """What a worker does with one file, or with the statistics of all. The engine does the work."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -42,11 +42,14 @@ class Job:
         except engine.OutOfOrder:
             return engine.Carried(self._rows(part.hold()), past, whole).encode()
 
-    def fitted(self, found: engine.Statistics | engine.History) -> FittedEncoder:
+    def fitted(
+        self, found: engine.Statistics | engine.History, spellings: engine.Spellings
+    ) -> FittedEncoder:
         if isinstance(found, engine.History):
-            fitted = FittedEncoder(engine.State.after(found, self.constants))
+            state = engine.State.after(found, self.constants)
         else:
-            fitted = FittedEncoder(engine.state_of(engine.Gathered(self._rows(None), found)))
+            state = engine.state_of(engine.Gathered(self._rows(None), found))
+        fitted = FittedEncoder(replace(state, spellings=spellings))
         fitted.output_columns(self.schema.names())
         return fitted
 

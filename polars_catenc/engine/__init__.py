@@ -50,10 +50,13 @@ from polars_catenc.engine.rows import Constants, TrainingRows, with_constants
 from polars_catenc.engine.serving import encode_new, transform
 from polars_catenc.engine.shares import Table
 from polars_catenc.engine.steps import (
+    Spellings,
+    count_spellings,
     encode,
     find_constants,
     fit,
     fit_encode,
+    merge_spellings,
     state_of,
 )
 from polars_catenc.engine.tables import State

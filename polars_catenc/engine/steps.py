@@ -1,5 +1,6 @@
 """The engine's public steps for training rows, from a request to encoded rows or a fitted state."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,8 +16,11 @@ from polars_catenc.engine.request import Request
 from polars_catenc.engine.rows import Constants, TrainingRows
 from polars_catenc.engine.tables import State
 from polars_catenc.keys import TEXT
-from polars_catenc.sources import Source, collect
+from polars_catenc.sources import Source
 from polars_catenc.sources.rereading import Files
+
+type Spellings = Mapping[str, pl.DataFrame]
+"""By column, the counts from which `table` takes the commonest spelling of a cleaned level."""
 
 
 def encode(source: Source, request: Request, *, now: bool) -> pl.LazyFrame:
@@ -76,17 +80,21 @@ def state_of(backend: Joins) -> State:
 
 
 def with_spellings(state: State, source: Source) -> State:
-    """With the counts from which `table` takes the commonest spelling of a cleaned level."""
-    keys = (key for key in state.request.slots if key.clean and not key.tokens)
-    columns = [*{c: None for key in keys for c in key.columns if source.schema[c] in TEXT}]
-    plans = [
-        source.frame.group_by(spelling=source.column(c).cast(pl.String)).agg(
-            rows=pl.len().cast(pl.Int64)
-        )
-        for c in columns
-    ]
-    return (
-        replace(state, spellings=dict(zip(columns, collect(plans, source.size), strict=True)))
-        if plans
-        else state
-    )
+    return replace(state, spellings=count_spellings(source, state.request))
+
+
+def count_spellings(source: Source, request: Request) -> Spellings:
+    keys = (key for key in request.slots if key.clean and not key.tokens)
+    texts = {c: source.column(c) for key in keys for c in key.columns if source.schema[c] in TEXT}
+    rows = pl.len().cast(pl.Int64)
+    return {
+        name: source.collect(source.frame.group_by(spelling=text.cast(pl.String)).agg(rows=rows))
+        for name, text in texts.items()
+    }
+
+
+def merge_spellings(*parts: Spellings) -> Spellings:
+    return {
+        column: pl.concat(x[column] for x in parts if column in x).group_by("spelling").sum()
+        for column in {column: None for x in parts for column in x}
+    }

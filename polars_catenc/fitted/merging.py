@@ -112,13 +112,7 @@ def _add(first: State, second: State, *, labels_only: bool = False) -> State:
 
 
 def _with_spellings(state: State, *parts: State) -> State:
-    spellings = {
-        column: pl.concat(x.spellings[column] for x in parts if column in x.spellings)
-        .group_by("spelling")
-        .sum()
-        for column in {column: None for x in parts for column in x.spellings}
-    }
-    return replace(state, spellings=spellings)
+    return replace(state, spellings=engine.merge_spellings(*(x.spellings for x in parts)))
 
 
 def _refusal(subject: str, reason: str) -> CatencError:

@@ -67,6 +67,13 @@ def test_an_address_serves_as_a_client_and_the_fit_can_be_saved(client, train, t
     assert catenc.load(tmp_path / "model.catenc").table("shop")["count"].sum() == TRAIN.height
 
 
+def test_a_cleaned_level_is_shown_in_its_commonest_spelling_over_all_files(client, tmp_path):
+    frame = pl.DataFrame({"city": ["ROME", "ROME", "Rome", "Rome", "Rome", "rome", "rome"]})
+    files = split(frame, tmp_path / "in", cuts=[3])
+    fitted = cluster.fit(files, catenc.Count(clean_text=True), client=client)
+    assert fitted.table("city").to_series().to_list() == ["Rome"]
+
+
 def test_csv_files_agree_on_types_and_row_numbers(client, tmp_path):
     (tmp_path / "a.csv").write_text("zip;y\n7;1\n\n8;0\n7;2\n")
     (tmp_path / "b.csv").write_text("zip;y\n007;0,5\n7;1\n007;3\n8;4\n")
