@@ -90,6 +90,9 @@ DateFormat = Annotated[
     str | None, _option(_CSV, "FORMAT", "How days are written, without the clock: %d/%m/%Y.")
 ]
 Sheet = Annotated[str | None, _option(_CSV, "NAME", "The sheet of a workbook that holds the data.")]
+Strict = Annotated[
+    bool, _option(_CSV, "", "Take CSV as standard: no escapes or ditto marks.", "--strict")
+]
 StorageOption = Annotated[
     list[str] | None, _option(_CSV, "KEY=VALUE", "For URLs, as in Polars. Repeat it for several.")
 ]

@@ -52,13 +52,14 @@ def _reading(
     header: o.Header = None,
     date_format: o.DateFormat = None,
     sheet: o.Sheet = None,
+    strict: o.Strict = False,
     storage_option: o.StorageOption = None,
 ) -> Reading:
     separator = "\t" if separator in ("tab", r"\t") else separator
     names = header.split(",") if header else None
     mark: Any = decimal
     csv = files.CsvOptions(
-        separator, mark, encoding, skip_lines, skip_footer, names, date_format, sheet
+        separator, mark, encoding, skip_lines, skip_footer, names, date_format, sheet, strict
     )
     return Reading(csv, storage_options(storage_option))
 

@@ -39,6 +39,7 @@ class CsvOptions:
     header: Sequence[str] | None = None
     date_format: str | None = None
     sheet: str | None = None
+    strict: bool = False
     earlier: Notation = field(default_factory=Notation)
     """How training's files were written, which settles what a file leaves in doubt."""
 
@@ -72,6 +73,8 @@ class Layout:
     escape: str | None
     padded: bool
     """Whether spaces stand between the separators and the values."""
+    strict: bool
+    """Whether every quote is known to follow RFC 4180."""
     skip_lines: int = 0
     """The lines before the first row of data, the header among them."""
     names: tuple[str, ...] = ()
@@ -118,7 +121,7 @@ class Layout:
             lines = self._mended(islice(file, line, None), row_lines)
             try:
                 for cells in csv.reader(lines, delimiter=self.separator, **dialect):
-                    if len(row_lines) > 1 or len(cells) < len(self.names):
+                    if not self.strict and (len(row_lines) > 1 or len(cells) < len(self.names)):
                         self._check_dittos(line + 1, row_lines, len(cells))
                     line += len(row_lines)
                     row_lines.clear()
@@ -127,6 +130,8 @@ class Layout:
                 raise FormatError(
                     f"Line {line + 1} has a quote that is not closed where its value ends. "
                     "Put such a value in quotes, and double the quotes inside it."
+                    + " If a backslash escapes nothing here, give --strict."
+                    * bool(self.escape)
                 ) from None
 
     def _mended(self, lines: Iterator[str], row_lines: list[str]) -> Iterator[str]:
@@ -140,7 +145,7 @@ class Layout:
         for text in lines:
             if self.escape:
                 text = escapes.sub(lambda x: x[0] if x[1] else x[0] * 2, text)
-            elif '"' in text and not row_lines:
+            elif '"' in text and not row_lines and not self.strict:
                 text = values.sub(self._requoted, text)
             row_lines.append(text)
             yield text
@@ -154,17 +159,17 @@ class Layout:
     def _check_dittos(self, line: int, row_lines: list[str], fields: int) -> None:
         """Two lone quotes would make one value of all the fields and rows between them."""
         value = f'"[^"{re.escape(self.separator)}]+(?:"|[^"]*[^"{re.escape(self.separator)}]")'
-        first, last = (
-            [cell.strip() for cell in re.sub(value, "", row_lines[i]).split(self.separator)]
-            for i in (0, -1)
-        )
+        texts = (re.sub(value, "", text) for text in row_lines if text.strip())
+        rows = [[cell.strip() for cell in text.split(self.separator)] for text in texts] or [[]]
+        first, between, last, width = rows[0], rows[1:-1], rows[-1], len(self.names)
         # A value may start and end with a line break, but its lines are then no whole rows.
-        width = len(self.names)
         whole_rows = len(first) == len(last) == width and ('"' in first[:-1] or '"' in last)
+        whole_rows &= not between or width in map(len, between)
         if '"' in first and (whole_rows or ('"' in last and len(row_lines) > 1 and fields < width)):
             raise FormatError(
                 f'Line {line} has a field that is only a quote ("), which would swallow those up '
-                "to the next quote. If it is a ditto mark, write the value in its place."
+                "to the next quote. If it is a ditto mark, write the value in its place. If it "
+                "opens a value in quotes, give --strict."
             )
 
 
@@ -181,15 +186,17 @@ def find_layout(path: Path, options: CsvOptions) -> Layout:
     dialect = clevercsv.Sniffer().sniff(
         re.sub("['\0]", "", text), list(options.separator or ",;\t|")
     )
-    if dialect is None and not options.separator and text.strip():
+    unquoted = re.sub('"[^"]*"', "", text)
+    if dialect is None and not options.separator and re.search(r"[,;\t|]", unquoted):
         raise FormatError("Its separator is unclear. Name it with --separator.")
     separator = options.separator or (dialect and dialect.delimiter) or ","
-    escape = "\\" if dialect and dialect.escapechar == "\\" else None
-    unquoted = re.sub('"[^"]*"', "", text)
-    padded = 0 < unquoted.count(separator) < 1.25 * unquoted.count(f"{separator} ")
+    escape = "\\" if dialect and dialect.escapechar == "\\" and not options.strict else None
+    padded = not options.strict and 0 < unquoted.count(separator) < 1.25 * unquoted.count(
+        f"{separator} "
+    )
     # The header decides, so that a level's own spaces do not depend on the rows beside it.
     padded &= unquoted.partition(separator)[2].startswith(" ") or f'{separator} "' in text
-    layout = Layout(separator, escape, padded, options.skip_lines or 0)
+    layout = Layout(separator, escape, padded, options.strict, options.skip_lines or 0)
     sample = list(islice((row for row in layout.rows(path) if _reach(row[1])), _SAMPLE_ROWS))
     if not sample:
         raise FormatError("It is empty. A CSV file needs at least a header.")
@@ -275,7 +282,7 @@ def _check_last_line(path: Path, layout: Layout, ragged: bool) -> None:
         start = file.seek(max(path.stat().st_size - _SAMPLE_CHARACTERS, 0))
         lines = file.read().splitlines()[1 if start else layout.skip_lines :]
     texts = (line.decode(errors="replace") for line in reversed(lines))
-    last = next((text for text in texts if text.strip(f'{layout.separator}" ')), "")
+    last = next((x for x in texts if x.strip(f'{layout.separator}" ') or x.count('"') % 2), "")
     if not last or last.count('"') % 2:
         return
     cells, width = next(csv.reader([last], delimiter=layout.separator)), _reach(layout.names)

@@ -57,7 +57,7 @@ def open_table(path: Location, options: CsvOptions, wanted: Schema) -> Table:
         return _typed(scan, options, lambda name: name in wanted)
     if format == "workbook":
         text = partial(_converted, path, _sheet_as_csv, options.sheet)
-        options = replace(options, separator=",", decimal=".")
+        options = replace(options, separator=",", decimal=".", strict=True)
     else:
         text = partial(as_utf8, path, options.encoding or detect_encoding(unpacked(path)))
     if format == "ndjson":

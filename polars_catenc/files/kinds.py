@@ -213,13 +213,16 @@ def with_one_decimal_mark(
     shown = {marks[name] for name, kind in kinds.items() if re.search("[.,]", kind.example or "")}
     # Between commas, a quoted "1,5" is as likely to be a list as a number.
     likely = earlier.get(separator, "") + usual + other * (separator != ",")
-    decimal = decimal or next((m for m in likely if m in shown), earlier.get(separator))
+    found = next((m for m in likely if m in shown), earlier.get(separator))
+    # A column of versions can show the other mark than training had, so that settles no 1,234.
+    disputed = not decimal and earlier.get(separator) not in (None, "", found)
+    decimal = decimal or found
     settled = {}
     for name, kind in kinds.items():
         example, mark = kind.example or "", decimal or usual
         unusual = other in example and (kind == UNSURE[other] or marks[name] == other)
         unlike_training = kind == UNSURE[usual] and set(earlier.values()) - {usual}
-        if not decimal and (unusual or unlike_training):
+        if (disputed and kind in UNSURE.values()) or (not decimal and (unusual or unlike_training)):
             raise FormatError(
                 f"The column {name!r} holds {example!r}, whose decimal mark is unclear. "
                 f"Name the mark with --decimal '{other}' or '{usual}'."

@@ -37,6 +37,7 @@ def scan(
     header: Sequence[str] | None = None,
     date_format: str | None = None,
     sheet: str | None = None,
+    strict: bool = False,
     storage_options: StorageOptions = None,
 ) -> pl.LazyFrame:
     """Read CSV, Parquet, IPC, JSON or workbooks, as the `catenc` command does.
@@ -51,7 +52,7 @@ def scan(
     schema
         The types of some columns, or a fitted encoder, whose columns are then read as they
         were in training. Integers widen to floats, and dates to times, rather than lose a part.
-    separator, decimal, encoding, skip_lines, skip_footer, header, date_format, sheet
+    separator, decimal, encoding, skip_lines, skip_footer, header, date_format, sheet, strict
         For a file that is ambiguous, as the command's options of these names.
 
     Examples
@@ -62,7 +63,7 @@ def scan(
     [('007', 'Köln', 1.5), ('7', 'Rome', None)]
     """
     options = CsvOptions(
-        separator, decimal, encoding, skip_lines, skip_footer, header, date_format, sheet
+        separator, decimal, encoding, skip_lines, skip_footer, header, date_format, sheet, strict
     )
     return concat(open_files(paths, options, schema, storage_options))
 

@@ -282,6 +282,20 @@ def test_the_decimal_mark_of_fit_is_remembered(run, separator, known, flag):
     assert run("apply m new.csv -o -") == "k,n\na,2\n"
 
 
+def test_a_column_of_versions_does_not_overrule_the_mark_of_fit(run, attempt):
+    Path("a.csv").write_text("n;version\n1,234;1.1\n0,5;1.2\n")
+    Path("new.csv").write_text("n;version\n1,234;1.1\n")
+    run("fit a.csv -c n -e count -o m")
+    assert "--decimal" in attempt("apply m new.csv -o -").err
+    assert run("apply m new.csv --decimal , -o -") == "n,version\n1,1.1\n"
+
+
+def test_strict_reads_a_value_that_looks_like_ditto_rows(run, attempt):
+    Path("a.csv").write_text('k,note,y\na,",0\nb,",1\nc,x,0\n')
+    assert "--strict" in attempt("encode a.csv -c k -e count -o -").err
+    assert run("encode a.csv -c k -e count --strict -o -") == 'k,note,y\n1,",0\nb,",1\n1,x,0\n'
+
+
 def test_a_mark_that_is_unclear_under_another_separator_is_asked_for(run, attempt):
     Path("a.csv").write_text("k;n\na;1234\nb;0,5\n")
     Path("new.csv").write_text("k,n\na,1.234\n")

@@ -283,6 +283,35 @@ def test_a_value_may_start_or_end_with_a_line_break(read, value):
     assert read(f'k,y\na,1\n"{value}",0\nb,1\n')["k"].to_list() == ["a", value, "b"]
 
 
+def test_lines_that_are_no_rows_hide_no_ditto_marks(read):
+    value = ", and so\non\nand on,"
+    assert read(f'a,k,y\nx,"{value}",1\nz,b,0\n')["k"].to_list() == [value, "b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ('a,k,y\nx,",0\nz,",1\nw,b,0\n', [",0\nz,", "b"]),
+        ('"k"\n"\\\\srv\\x"\n"C:\\a, b\\"\n', ["\\\\srv\\x", "C:\\a, b\\"]),
+    ],
+)
+def test_strict_reads_a_valid_file_that_looks_like_another_dialect(read, content, values):
+    with pytest.raises(catenc.FormatError, match="--strict"):
+        read(content)
+    assert read(content, strict=True)["k"].to_list() == values
+
+
+def test_the_last_line_of_a_value_is_no_footer(read):
+    assert read('y,k\n0,a\n1,"Dear Sir,\nthanks\n"\n')["k"].to_list() == [
+        "a",
+        "Dear Sir,\nthanks\n",
+    ]
+
+
+def test_one_quoted_column_needs_no_separator(read):
+    assert read('"k"\n" a"\n"d, ""e"""\n')["k"].to_list() == [" a", 'd, "e"']
+
+
 @pytest.mark.parametrize("units", [",kg,", ",$,%", "name,(kg),[m]"])
 def test_a_row_of_units_is_not_taken_for_data(read, units):
     content = f"k,mass,size\n{units}\n" + "a,1.5,2\nb,2.5,3\n" * 3

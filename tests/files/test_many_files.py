@@ -157,6 +157,12 @@ def test_a_huge_number_in_a_workbook_is_a_number_and_a_long_code_is_text(tmp_pat
     assert catenc.scan(path).collect().rows() == rows
 
 
+def test_a_cell_of_a_workbook_is_never_taken_for_ditto_marks(tmp_path):
+    rows = [("a", ",0\nb,", 1), ("c", "x", 0)]
+    path = workbook(tmp_path / "a.xlsx", data=[("k", "note", "y"), *rows])
+    assert catenc.scan(path).collect().rows() == rows
+
+
 def test_a_first_sheet_of_notes_is_not_taken_for_the_data(tmp_path):
     notes, data = [["Read me"]] * 9, [("k", "y"), ("a", 1)]
     path = workbook(tmp_path / "a.xlsx", notes=notes, data=data)
