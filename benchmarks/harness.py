@@ -6,21 +6,23 @@ import subprocess
 import sys
 import time
 import warnings
+from statistics import median
 
 HEADER = "| Work | Ours | Beside | Ratio |\n|---|---|---|---|"
+_VERY_SLOW = 15
 
 
 def seconds(call, budget=2.0):
-    """The best of as many runs as fit in `budget` seconds: at least one, and at most 100."""
+    """The median of five runs, or of up to 100 that fit in `budget`. A very slow call runs once."""
     times = []
     gc.collect()
-    while not times or (sum(times) < budget and len(times) < 100):
+    while len(times) < (100 if sum(times) < budget else 1 if min(times) > _VERY_SLOW else 5):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             start = time.perf_counter()
             call()
             times.append(time.perf_counter() - start)
-    return min(times)
+    return median(times)
 
 
 def duration(value):
@@ -29,15 +31,15 @@ def duration(value):
 
 
 def compare(work, ours, peers, budget=2.0):
-    """`ours` and `peers` map names to calls. A ratio is a peer's time over our slowest."""
+    """`ours` and `peers` map names to calls. A peer has a ratio for each of our calls."""
     our_times = {name: seconds(call, budget) for name, call in ours.items()}
     peer_times = {name: seconds(call, budget) for name, call in peers.items()}
-    slowest = max(our_times.values())
+    ratios = ([f"{x / own:.1f}×" for own in our_times.values()] for x in peer_times.values())
     report(
         work,
         "<br>".join(f"{name} {duration(value)}".strip() for name, value in our_times.items()),
         "<br>".join(f"{name} {duration(value)}" for name, value in peer_times.items()),
-        "<br>".join(f"{value / slowest:.1f}×" for value in peer_times.values()),
+        "<br>".join(map(", ".join, ratios)),
     )
 
 

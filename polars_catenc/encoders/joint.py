@@ -55,7 +55,7 @@ class Joint(Linear):
         weight, starts = levels.weight, np.arange(0, codes.size + 1, codes.shape[1])
         design = csr_array((np.ones(codes.size), codes.ravel(), starts), (len(codes), count))
         mean = float(np.average(levels.mean, weights=weight))
-        if not (spread := np.abs(levels.mean - mean).max()):
+        if not (spread := float(np.abs(levels.mean - mean).max())):
             return np.zeros(count)
         if levels.binary:
             y, start, curvature, unit = (

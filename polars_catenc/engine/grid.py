@@ -32,7 +32,7 @@ def grid_values(
     The keys stand side by side, with `widths` levels each and at least one. `sums` are those
     `by_level`, and `totals` has all the sums with a column for each key.
     """
-    sees = _other_folds if isinstance(scheme, Partition) else np.asarray
+    sees = _other_folds if isinstance(scheme, Partition) else _all_rows
     shape = next(iter(totals.values())).shape
     views = {overall(name): sees(x) for name, x in totals.items()}
     views |= {name: np.full(shape, constants[name] or 0.0) for name in formulas.origins}
@@ -71,6 +71,10 @@ def _other_folds(sums: Floats) -> Floats:
         after += sums[fold]
         found[fold - 1] += after
     return found
+
+
+def _all_rows(sums: Floats) -> Floats:
+    return sums
 
 
 def _frame(arrays: Sums) -> pl.DataFrame:

@@ -8,14 +8,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polars_catenc.hashing import GOLDEN
-from polars_catenc.matrices import Integers
+from polars_catenc.matrices import Array, Integers
 
 _NUMBERED = (pl.Categorical, pl.Enum, pl.Boolean, pl.Date)
 
 
 @dataclass(frozen=True)
 class Numbering:
-    codes: NDArray[np.integer]
+    codes: Integers
     """For each row, a number that is equal where the level is."""
     size: int
     """They are below this, which is at least 1. Some may have no rows."""
@@ -68,6 +68,6 @@ def _packed(values: Integers, size: int) -> tuple[Integers, NDArray[np.integer]]
 
 
 def _owners(values: NDArray[np.integer], size: int) -> NDArray[np.integer]:
-    table = np.full(size, -1, np.int32 if len(values) < 2**31 else np.int64)
+    table: Array = np.full(size, -1, np.int32 if len(values) < 2**31 else np.int64)
     table[values] = np.arange(len(values), dtype=table.dtype)
     return table
