@@ -153,7 +153,7 @@ class Encoder:
         if isinstance(columns, tuple):
             if not (splits and len(columns) == 1 and is_list(schema[columns[0]])):
                 key = Key.of(columns, schema, self.max_unique, self.cut)
-                return replace(key, clean=self.clean_text and pl.String in key.dtypes)
+                return replace(key, clean=pl.String in key.dtypes) if self.clean_text else key
             columns = Items(*columns)
         if not splits:
             raise CatencError(

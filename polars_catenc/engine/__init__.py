@@ -38,6 +38,7 @@ from polars_catenc.engine.layout import (
 from polars_catenc.engine.learn import formulas_of
 from polars_catenc.engine.lookup import Lookup, look_up
 from polars_catenc.engine.outlook import ELAPSED, STEP, Outlook
+from polars_catenc.engine.program import Program, Step, Untranslatable
 from polars_catenc.engine.request import Chooser, Feature, Options, Request
 from polars_catenc.engine.resolve import (
     arguments,

@@ -7,13 +7,25 @@ import polars as pl
 
 from polars_catenc.encoders.base import LevelCoding
 from polars_catenc.engine.request import Feature
+from polars_catenc.sources import AnyFrame
 
 CODE, POOLED, VECTOR = "code", "pooled", "vector"
+_IN_TURN = pl.lit(False).alias(POOLED), pl.int_range(pl.len(), dtype=pl.Int32).alias(CODE)
 
 
 def _order(feature: Feature, place: int) -> pl.Series:
     key = feature.key
     return pl.Series(key.fields[place], feature.orders[place]).cast(key.dtypes[place])
+
+
+def coded_levels(feature: Feature, counts: AnyFrame | None) -> pl.LazyFrame:
+    """As `with_codes`, without the levels that have none."""
+    coding = feature.encoder
+    assert isinstance(coding, LevelCoding)
+    all_count = coding.missing == "level" and coding.pools(pl.first()) is None
+    if counts is not None and all_count and all(order is None for order in feature.orders):
+        return counts.lazy().sort(feature.key.fields, nulls_last=True).with_columns(_IN_TURN)
+    return with_codes(feature, None if counts is None else counts.lazy()).drop_nulls(CODE)
 
 
 def with_codes(feature: Feature, counts: pl.LazyFrame | None) -> pl.LazyFrame:
@@ -61,12 +73,13 @@ def _ranks(feature: Feature, place: int) -> list[pl.Expr]:
 
 def level_names(feature: Feature, table: pl.DataFrame) -> Sequence[str]:
     """A distinct name for each code. Real text keeps its name, and null or the pool gives way."""
-    kept = table.filter(~pl.col(POOLED))
+    pools = table.get_column(POOLED).any()
+    kept = table.filter(~pl.col(POOLED)) if pools else table
     if not (isinstance(feature.encoder, LevelCoding) and feature.encoder.names_levels):
-        return [""] * (kept.height + table[POOLED].any())
-    levels = kept.select(feature.key.fields).rows()
+        return [""] * (kept.height + pools)
+    levels = zip(*(kept.get_column(field).to_list() for field in feature.key.fields), strict=True)
     wanted = [("_".join(map(_spelt, row)), None in row) for row in levels]
-    wanted += [("other", True)] * table[POOLED].any()
+    wanted += [("other", True)] * pools
     names, taken = {}, set()
     for place, (name, _) in sorted(enumerate(wanted), key=lambda entry: entry[1][1]):
         while name in taken:

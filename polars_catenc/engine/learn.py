@@ -89,11 +89,6 @@ class Formulas:
         return terms
 
     @cached_property
-    def terms(self) -> dict[str, pl.Expr]:
-        """The `summaries` of what is `seen`."""
-        return {name: term for name, (term, _) in self.summaries(seen).items()}
-
-    @cached_property
     def reductions(self) -> dict[str, pl.Expr]:
         """A row's outputs, from a list of its tokens' for each of `outputs`."""
         found = {}

@@ -11,6 +11,10 @@ from polars_catenc.hashing import GOLDEN
 from polars_catenc.matrices import Array, Integers
 
 _NUMBERED = (pl.Categorical, pl.Enum, pl.Boolean, pl.Date)
+# Numbers of which this share have rows are used as they are.
+_FULL = 0.7
+# Sorting so few rows is faster than a table.
+_FEW, _SAMPLE = 4_000, 65_536
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,17 @@ class Numbering:
 
 
 def by_hash(hashes: NDArray[np.uint64]) -> Numbering:
-    """Rows that share their leading bits with another level get a round of their own."""
-    if not len(hashes):
-        return Numbering(np.empty(0, np.intp), 1)
-    bits = max(len(hashes).bit_length(), 12)
-    codes, examples = _packed((hashes >> np.uint64(64 - bits)).view(np.intp), 1 << bits)
+    """Rows whose leading bits lead to another level get a round of their own."""
+    if len(hashes) < _FEW:
+        distinct, codes = np.unique(hashes, return_inverse=True)
+        return Numbering(codes, max(len(distinct), 1))
+    # If a few rows repeat their levels, a sample will hold nearly all of them.
+    step, probe = len(hashes) // _SAMPLE, hashes[:: len(hashes) // (_FEW // 2)]
+    step = step if step > 1 and len(np.unique(probe)) < 0.9 * len(probe) else 1
+    bits = (len(hashes) // step).bit_length()
+    buckets = (hashes >> np.uint64(64 - bits)).view(np.intp)
+    first = _packed(buckets, _owners(buckets[::step], 1 << bits))
+    codes, examples = first.codes, first.examples * step
     if len(clashes := np.flatnonzero(hashes[examples].take(codes) != hashes)):
         others = by_hash(hashes[clashes] * np.uint64(GOLDEN))
         codes[clashes] = others.codes + len(examples)
@@ -55,16 +65,17 @@ def by_value(column: pl.Series) -> Numbering | None:
     codes = codes.astype(np.intp, copy=False)
     if size * 20 < len(codes):
         return Numbering(codes, size)
-    codes, examples = _packed(codes, size)
-    return Numbering(codes, len(examples), examples)
+    owners = _owners(codes, size)
+    if np.count_nonzero(owners >= 0) > size * _FULL:
+        return Numbering(codes, size, owners)
+    return _packed(codes, owners)
 
 
-def _packed(values: Integers, size: int) -> tuple[Integers, NDArray[np.integer]]:
-    """Each value's place among the distinct ones, and a row for each of those."""
-    table = _owners(values, size)
-    used = np.flatnonzero(table >= 0)
-    examples, table[used] = table[used], np.arange(len(used))
-    return table.take(values).astype(np.intp), examples
+def _packed(values: Integers, owners: Array) -> Numbering:
+    """By each value's place among the distinct ones."""
+    used, places = np.flatnonzero(owners >= 0), np.zeros(len(owners), np.intp)
+    places[used] = np.arange(len(used))
+    return Numbering(places.take(values), len(used), owners[used])
 
 
 def _owners(values: NDArray[np.integer], size: int) -> NDArray[np.integer]:

@@ -16,6 +16,7 @@ from polars_catenc.statistics import Outcome
 
 type Place = tuple[int, Key]
 """An encoder's number and one of its keys."""
+type Orders = tuple[tuple[Any, ...] | None, ...]
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Feature:
     encoder: Encoder
     key: Key
     ancestors: tuple[Key, ...] = ()
-    orders: tuple[tuple[Any, ...] | None, ...] = ()
+    orders: Orders = ()
     """For a coding, each column's declared levels in order, as physical values."""
     variant: str = ""
     """Which of the timeline's variants it follows, such as one of several half-lives."""

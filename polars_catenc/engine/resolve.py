@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from polars_catenc.encoders.base import Encoder, Formula, LevelCoding, Shrinkage
-from polars_catenc.engine.request import Chooser, Feature, Options, Request
+from polars_catenc.engine.request import Chooser, Feature, Options, Orders, Request
 from polars_catenc.errors import CatencError, SchemaError, require_columns, require_number
 from polars_catenc.keys import (
     NARROW_FLOATS,
@@ -95,8 +95,9 @@ def resolve(
         for variant in encoder.scheme(scheme).variants
     ]
     features = tuple(
-        replace(_feature(number, encoder, columns, schema, labels), variant=variant)
+        Feature(number, settled, *_keys_and_orders(encoder, columns, schema, labels), variant)
         for number, (encoder, keys, variant) in enumerate(varied)
+        for settled in [_settled(encoder)]
         for columns in encoder.grouped(keys)
     )
     if any(feature.reads_levels for feature in features):
@@ -163,13 +164,18 @@ def _selected(
     return chosen
 
 
-def _feature(
-    number: int,
+def _settled(encoder: Encoder) -> Encoder:
+    """Selectors and declared levels are now in the features, and are neither saved nor pickled."""
+    levels: dict[str, Any] = {"levels": None} if isinstance(encoder, LevelCoding) else {}
+    return replace(encoder, columns=None, **levels)
+
+
+def _keys_and_orders(
     encoder: Encoder,
     chosen: tuple[str, ...] | Tokens,
     schema: pl.Schema,
     targets: set[str],
-) -> Feature:
+) -> tuple[Key, tuple[Key, ...], Orders]:
     parents: Sequence[str] = ()
     columns = names_of(chosen)
     if isinstance(encoder, Shrinkage) and encoder.parents and len(columns) == 1:
@@ -183,9 +189,7 @@ def _feature(
     key = encoder.key(chosen, schema)
     ancestors = tuple(encoder.key((parent,), schema) for parent in parents)
     orders = _orders(encoder, key, schema) if isinstance(encoder, LevelCoding) else ()
-    # Selectors and declared levels are settled now, and are neither saved nor pickled.
-    settled: dict[str, Any] = {"levels": None} if isinstance(encoder, LevelCoding) else {}
-    return Feature(number, replace(encoder, columns=None, **settled), key, ancestors, orders)
+    return key, ancestors, orders
 
 
 def require_numbers(names: Sequence[str], schema: pl.Schema) -> None:
@@ -195,9 +199,7 @@ def require_numbers(names: Sequence[str], schema: pl.Schema) -> None:
             raise SchemaError(f"The column {name!r} is {schema[name]}. Cast it to a number.")
 
 
-def _orders(
-    encoder: LevelCoding, key: Key, schema: pl.Schema
-) -> tuple[tuple[Any, ...] | None, ...]:
+def _orders(encoder: LevelCoding, key: Key, schema: pl.Schema) -> Orders:
     orders: list[tuple[Any, ...] | None] = []
     for column, trained in zip(key.columns, key.dtypes, strict=True):
         levels, dtype = encoder.levels, schema[column]

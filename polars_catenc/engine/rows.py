@@ -77,10 +77,21 @@ class TrainingRows:
 
     def hold(self) -> pl.DataFrame:
         """Work out the shared rows now, for queries that run one after another."""
-        held = self.source.collect(self.prepare(self._read))
+        source = self.source
+        plan = self.prepare(source.read())
+        if isinstance(source.original, pl.DataFrame):
+            # A query would cut the columns that it only passes on into pieces.
+            own = source.collect(plan.drop(source.names.values()))
+            held = source.original.rename(source.names).hstack(own)
+        else:
+            held = source.collect(plan)
         self._shared = held.lazy()
         if self.constants is None:
-            known = {name: held[name][:1].to_list()[0] for name in self._definitions if held.height}
+            known = {
+                name: held.get_column(name)[:1].to_list()[0]
+                for name in self._definitions
+                if held.height
+            }
             self.constants = known or self.find_constants()
         return held
 

@@ -73,10 +73,10 @@ def _computing(source: Source, request: Request, constants: Constants | None = N
 def state_of(backend: Joins) -> State:
     request = backend.request
     assert not request.in_time, "Rows in time leave a History."
-    found = {(n, key): backend.levels(n, key) for n, keys in request.keys.items() for key in keys}
-    if backend.source.query.streams:
-        found = {place: backend.source.collect(table.lazy()) for place, table in found.items()}
-    return State.of(request, backend.rows.constants or {}, found)
+    found = backend.all_levels()
+    ordered = not (backend.source.query.streams or any(key.tokens for key in request.slots))
+    ordered &= all(encoder.adds_up for encoder in request.encoders.values())
+    return State.of(request, backend.rows.constants or {}, found, ordered=ordered)
 
 
 def with_spellings(state: State, source: Source) -> State:

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_catenc.encoders.base import Formula, LevelCoding, Linear
 from polars_catenc.engine.apply import Codes
-from polars_catenc.engine.codes import CODE, level_names, with_codes
+from polars_catenc.engine.codes import CODE, coded_levels, level_names
 from polars_catenc.engine.columns import CELL, FOLD, SHOWN, SLOT, of_encoder, overall
 from polars_catenc.engine.history import History
 from polars_catenc.engine.layout import output_names
@@ -24,6 +24,7 @@ from polars_catenc.hashing import u64
 from polars_catenc.schemes import Scheme, Timeline
 from polars_catenc.sources import AnyFrame, collect
 from polars_catenc.statistics import Outcome
+lazy from polars_catenc.engine.grid import kernels, table_values
 
 
 def unseen_level(formulas: Formulas) -> pl.DataFrame:
@@ -61,16 +62,23 @@ class State:
         return replace(state, history=replace(history, request=state.request))
 
     @classmethod
-    def of(cls, request: Request, constants: Constants, found: Mapping[Place, AnyFrame]) -> State:
-        """From the statistics of each level."""
+    def of(
+        cls,
+        request: Request,
+        constants: Constants,
+        found: Mapping[Place, AnyFrame],
+        *,
+        ordered: bool = False,
+    ) -> State:
+        """From the statistics of each level, which are `ordered` if every run lists them alike."""
         request = replace(request, folds=request.folds if request.in_time else None, serving=True)
         request = replace(request, features=tuple(map(with_terms, request.features)))
         # An aggregation gives its rows in any order, and a sum of floats depends on it.
-        plans = {place: table.lazy().sort(place[1].cell()) for place, table in found.items()}
+        plans = {p: x if ordered else x.lazy().sort(p[1].cell()) for p, x in found.items()}
         unseen: dict[Place, Mapping[str, Any]] = {}
         for feature in (f for f in request.features if isinstance(f.encoder, LevelCoding)):
             place = feature.number, feature.key
-            plans[place] = with_codes(feature, found[place].lazy()).drop_nulls(CODE)
+            plans[place] = coded_levels(feature, found[place])
             unseen[place] = {CODE: None}
         tables = dict(zip(plans, collect(list(plans.values()), 0), strict=True))
         for feature in (f for f in request.features if isinstance(f.encoder, Linear)):
@@ -87,11 +95,13 @@ class State:
             if formulas.needs_levels:
                 batches = [[tables[n, k].with_columns(k.shown().alias(SHOWN))] for n, k in places]
             values = pl.concat(_values(batch, formulas, constants) for batch in batches)
-            values = values.rename(lambda name: name.partition(" ")[2])
+            values.columns = [name.partition(" ")[2] for name in values.columns]
             ends = accumulate(tables[place].height + 1 for place in places)
             for place, end in zip(places, ends, strict=True):
-                table = tables[place].drop(map(overall, formulas.aggregates))
-                tables[place] = table.hstack(values[end - 1 - table.height : end - 1])
+                table = tables[place]
+                if formulas.aggregates:
+                    table = table.drop(map(overall, formulas.aggregates))
+                tables[place] = table.hstack(values.slice(end - 1 - table.height, table.height))
                 unseen[place] = values.row(end - 1, named=True)
         return cls(request, constants, tables, unseen)
 
@@ -152,6 +162,8 @@ def _values(
     tables: Sequence[pl.DataFrame], formulas: Formulas, constants: Constants
 ) -> pl.DataFrame:
     """The values for each table and then for an unseen level, all from one query."""
+    if kernels(formulas):
+        return table_values(tables, formulas, constants)
     names = [*formulas.sums, *formulas.aggregates, *map(overall, formulas.aggregates)]
     names += [SHOWN] * formulas.needs_levels
     parts = [part for table in tables for part in (table[names], unseen_level(formulas))]

@@ -84,6 +84,8 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         levels = _from_pandas(name, dtype.categories.to_series())
         if dtype.ordered and levels.dtype == pl.String:
             levels = levels.cast(pl.Enum(levels))
+        elif levels.dtype == pl.String:
+            levels = levels.cast(pl.Categorical(pl.Categories.random()))
         return levels.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
     if isinstance(getattr(dtype, "tz", None), timezone):
         column = column.dt.tz_convert("UTC")  # Polars has no zone for an offset such as +05:30

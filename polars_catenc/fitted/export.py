@@ -10,8 +10,7 @@ import polars as pl
 
 from polars_catenc import engine
 from polars_catenc.encoders.base import Formula
-from polars_catenc.engine import Feature, State
-from polars_catenc.fitted.program import Program
+from polars_catenc.engine import Feature, Program, State
 from polars_catenc.keys import NARROW_FLOATS, Key, canonical
 from polars_catenc.sources import Source, collect
 

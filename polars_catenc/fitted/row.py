@@ -15,6 +15,7 @@ from polars_catenc.engine import (
     STEP,
     Feature,
     State,
+    Untranslatable,
     arrange,
     output_type,
     policy_message,
@@ -31,7 +32,6 @@ from polars_catenc.fitted.export import (
     program,
     with_widened_floats,
 )
-from polars_catenc.fitted.program import Untranslatable
 from polars_catenc.fitted.scalars import as_column, as_held, as_instant, as_items, as_number, plain
 from polars_catenc.keys import family, mismatch
 from polars_catenc.sources import Source

@@ -201,6 +201,12 @@ class Key:
             parts[column] = pl.coalesce(level, x)
         return list(parts.values())
 
+    def is_as_given(self, schema: pl.Schema) -> bool:
+        """Whether its `parts` are the columns themselves."""
+        dtypes = [schema[column] for column in self.columns]
+        respelt = self.tokens or self.clean or self.max_unique
+        return not respelt and all(x == level_type(x) and not x.is_float() for x in dtypes)
+
     def part_of(self, number: float, constants: Sequence[Any]) -> Any:
         """As `parts`, for one number of a binned column with the values of its `bin_names`."""
         plain = constants[-1] is None or number in self.special

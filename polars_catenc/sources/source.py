@@ -4,7 +4,7 @@ import itertools
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import polars as pl
 
@@ -130,7 +130,7 @@ class Source:
         rows = self.original.lazy().with_row_index(name).rename({name: ROW, **self.names})
         return rows.with_columns(pl.col(ROW) + u64(self._first_row)) if self._first_row else rows
 
-    def collect(self, plan: pl.LazyFrame) -> pl.DataFrame:
+    def collect(self, plan: AnyFrame) -> pl.DataFrame:
         return collect([plan], self.size)[0]
 
     def like(self, frame: Frame, plan: pl.LazyFrame) -> Frame:
@@ -155,6 +155,8 @@ def selections(value: pl.Expr) -> list[pl.Expr]:
 
 def collect(plans: Sequence[AnyFrame], size: int | None) -> list[pl.DataFrame]:
     """Run `plans` on the engine that suits the number of values that each reads."""
+    if all(isinstance(plan, pl.DataFrame) for plan in plans):
+        return cast(list[pl.DataFrame], list(plans))
     with plain_errors():
         if size is not None and size < TINY:
             return pl.collect_all([plan.lazy() for plan in plans], engine="in-memory")

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 
 import polars_catenc as catenc
 from polars_catenc.encoders.base import Shrinkage
-from polars_catenc.fitted.program import Program
+from polars_catenc.engine import Program
 from polars_catenc.fitted.sql.arithmetic import calculation
 from polars_catenc.fitted.sql.dialects import DIALECTS
 from polars_catenc.fitted.sql.stages import Stage, chained

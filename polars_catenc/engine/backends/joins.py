@@ -7,12 +7,12 @@ import polars as pl
 
 from polars_catenc.encoders.base import Formula, LevelCoding
 from polars_catenc.engine.apply import apply
-from polars_catenc.engine.codes import CODE, with_codes
+from polars_catenc.engine.codes import CODE, coded_levels
 from polars_catenc.engine.columns import CELL, FOLD, of_encoder, on_rows
 from polars_catenc.engine.gather import for_each_fold, gather_cells, gather_levels, with_overall
 from polars_catenc.engine.learn import formulas_of
 from polars_catenc.engine.lookup import Lookup, look_up
-from polars_catenc.engine.request import Feature
+from polars_catenc.engine.request import Feature, Place
 from polars_catenc.engine.rows import TrainingRows
 from polars_catenc.engine.tasks import Task, tasks
 from polars_catenc.engine.timeline import along_timeline
@@ -63,6 +63,12 @@ class Joins:
             encoder = self.request.encoders[number]
             self._spread[number, key] = spread(self.wholes(number, key), key, encoder)
         return self._spread[number, key]
+
+    def all_levels(self) -> dict[Place, AnyFrame]:
+        found = {
+            (n, key): self.levels(n, key) for n, keys in self.request.keys.items() for key in keys
+        }
+        return {place: self.source.collect(table) for place, table in found.items()}
 
     def wholes(self, number: int, key: Key) -> AnyFrame:
         """As `levels`, before any value is split."""
@@ -131,17 +137,15 @@ class Joins:
         tables: dict[Feature, AnyFrame] = {}
         for feature in self.codings():
             counts = self.levels(feature.number, feature.key) if feature.counts_levels else None
-            coded = with_codes(feature, None if counts is None else counts.lazy())
-            tables[feature] = coded.drop_nulls(CODE)
+            tables[feature] = coded_levels(feature, counts)
         named = [feature for feature in tables if not feature.one_column]
         found = collect([tables[feature] for feature in named], self.source.size)
-        self.codes = dict(zip(named, found, strict=True))
-        for feature, codes in (tables | self.codes).items():
-            if feature.key.tokens:
-                continue
+        self.codes |= zip(named, found, strict=True)
+        for feature in (feature for feature in tables if not feature.key.tokens):
             key, name = feature.key, on_rows(of_encoder(feature.number, CODE), feature.key)
-            codes = codes.lazy().select(key.cell().alias(CELL), CODE)
-            self.lookups.append(Lookup(codes, [key.probe(source)], [{CODE: name}]))
+            codes = self.codes.get(feature, tables[feature]).lazy()
+            table = codes.select(key.cell().alias(CELL), CODE)
+            self.lookups.append(Lookup(table, [key.probe(source)], [{CODE: name}]))
 
     def codings(self) -> list[Feature]:
         return [f for f in self.request.features if isinstance(f.encoder, LevelCoding)]

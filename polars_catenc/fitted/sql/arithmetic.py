@@ -8,7 +8,7 @@ import polars as pl
 lazy from sqlglot import exp
 
 from polars_catenc.encoders.base import DType
-from polars_catenc.fitted.program import Program, Step
+from polars_catenc.engine import Program, Step
 from polars_catenc.fitted.sql.dialects import Dialect
 from polars_catenc.fitted.sql.levels import ROWS
 from polars_catenc.fitted.sql.stages import Stage

@@ -8,9 +8,8 @@ lazy from sqlglot import exp
 
 from polars_catenc import engine
 from polars_catenc.encoders.base import Formula
-from polars_catenc.engine import CELL, STEP, Feature, State
+from polars_catenc.engine import CELL, STEP, Feature, State, Untranslatable
 from polars_catenc.fitted.export import Export, program
-from polars_catenc.fitted.program import Untranslatable
 from polars_catenc.fitted.sql.arithmetic import calculation, converts_to
 from polars_catenc.fitted.sql.clock import ELAPSED, Clock
 from polars_catenc.fitted.sql.dialects import Dialect

@@ -12,6 +12,7 @@ lazy from sqlglot import ErrorLevel, exp
 from polars_catenc.engine import (
     Feature,
     State,
+    Untranslatable,
     arrange,
     output_type,
     replaced_column,
@@ -19,7 +20,6 @@ from polars_catenc.engine import (
 )
 from polars_catenc.errors import CatencError, require_choice
 from polars_catenc.fitted.export import Export, export, is_tabular, per_level
-from polars_catenc.fitted.program import Untranslatable
 from polars_catenc.fitted.sql.arithmetic import converted
 from polars_catenc.fitted.sql.clock import DIALECTS_IN_TIME, Clock
 from polars_catenc.fitted.sql.dialects import DIALECTS, Dialect, DialectName

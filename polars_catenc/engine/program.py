@@ -1,4 +1,4 @@
-"""A formula's expressions as plain arithmetic, for single rows and SQL to run without Polars."""
+"""A formula's expressions as plain arithmetic, for arrays, single rows and SQL to run."""
 
 import json
 import math
