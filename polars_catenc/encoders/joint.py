@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from math import log
 
 lazy import numpy as np
 lazy from scipy.optimize import minimize
@@ -57,15 +58,9 @@ class Joint(Linear):
         mean = float(np.average(levels.mean, weights=weight))
         if not (spread := float(np.abs(levels.mean - mean).max())):
             return np.zeros(count)
+        y, start, curvature, unit = (levels.mean - mean) / spread, 0.0, 1.0, spread
         if levels.binary:
-            y, start, curvature, unit = (
-                levels.mean,
-                np.log(mean / (1 - mean)),
-                mean * (1 - mean),
-                1.0,
-            )
-        else:
-            y, start, curvature, unit = (levels.mean - mean) / spread, 0.0, 1.0, spread
+            y, start, curvature, unit = levels.mean, log(mean / (1 - mean)), mean * (1 - mean), 1.0
         penalty = (self.smoothing or len(self.terms)) * curvature
         # In these units each effect has the same curvature, so that few steps are needed.
         scale = 1 / np.sqrt(curvature * (design.T @ weight) + penalty)

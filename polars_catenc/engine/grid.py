@@ -61,7 +61,6 @@ def grid_values(
     steps, shape = kernels(formulas), next(iter(totals.values())).shape
     assert steps is not None
     sees = _other_folds if isinstance(scheme, Partition) else _all_rows
-    cells = {seen(name): sees(x) for name, x in sums.items()}
     views = {overall(name): sees(x) for name, x in totals.items()}
     views |= {name: np.full(shape, constants[name] or 0.0) for name in formulas.origins}
     for rows in (outcome.name("rows") for outcome in formulas.outcomes):
@@ -72,7 +71,9 @@ def grid_values(
     blocks = list(_blocks(widths, max(_BLOCK // shape[0], 1)))
 
     def run(kernel: Kernel, block: _Block) -> Iterable[tuple[str, Array]]:
-        own = {name: x[:, block.levels] for name, x in cells.items()}
+        own = {
+            seen(n): sees(x[:, block.levels]) for n, x in sums.items() if seen(n) in kernel.inputs
+        }
         return kernel(
             own | {n: block.spread(views[n]) for n in kernel.inputs if n in views}
         ).items()

@@ -45,8 +45,8 @@ class Kernel:
     """Raises `Untranslatable` unless the `values` are plain arithmetic. Null is NaN here."""
 
     def __init__(self, values: Mapping[str, pl.Expr]) -> None:
-        self.inputs = [*{name: None for x in values.values() for name in x.meta.root_names()}]
-        program = Program(self.inputs, [values])
+        self.inputs = {name: None for x in values.values() for name in x.meta.root_names()}.keys()
+        program = Program(list(self.inputs), [values])
         self._outputs = dict(zip(values, program.outputs, strict=True))
         steps = program.steps
         self._constants = {i: x[0] for i, (kind, x) in steps.items() if kind == "constant"}

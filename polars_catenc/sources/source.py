@@ -2,7 +2,7 @@
 
 import itertools
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TypeVar, cast
 
@@ -161,10 +161,3 @@ def collect(plans: Sequence[AnyFrame], size: int | None) -> list[pl.DataFrame]:
         if size is not None and size < TINY:
             return pl.collect_all([plan.lazy() for plan in plans], engine="in-memory")
         return [plan.lazy().collect(engine="streaming") for plan in plans]
-
-
-def evaluate(frame: pl.DataFrame, values: Mapping[str, pl.Expr]) -> pl.DataFrame:
-    """These columns, each with the frame's height."""
-    size = frame.height * len(values)
-    (found,) = collect([frame.lazy().with_columns(**values)], size)
-    return found[list(values)]

@@ -18,7 +18,7 @@ from polars_catenc.engine.rows import TrainingRows
 from polars_catenc.engine.tasks import Task, batches
 from polars_catenc.keys import Key
 from polars_catenc.matrices import Floats, Integers
-from polars_catenc.sources import AnyFrame, Source, collect, evaluate
+from polars_catenc.sources import AnyFrame, Source, collect
 
 # With many folds, most levels have no row in most of them, and a grid would be mostly empty.
 _MOST_CELLS_A_ROW = 10
@@ -40,7 +40,10 @@ class Arrays(Windows):
             if (own := by_value(held.get_column(source.names[key.name]))) is not None:
                 known[key] = own
         if others := [key for key in keys if key not in known]:
-            hashes = evaluate(held, {str(i): k.identity(source) for i, k in enumerate(others)})
+            plan = held.lazy().select(
+                k.identity(source).alias(str(i)) for i, k in enumerate(others)
+            )
+            (hashes,) = collect([plan], 0)
             for key, column in zip(others, hashes, strict=True):
                 known[key] = by_hash(column.to_numpy())
         return [known[key] for key in keys]
@@ -80,9 +83,8 @@ class Arrays(Windows):
         for name in task.formulas.by_level:
             weights = inputs[name]
             weights = weights if weights is None or count == 1 else np.tile(weights, count)
-            sums[name] = _add(places.ravel(), weights, folds.size * sum(widths)).reshape(
-                folds.size, -1
-            )
+            cells = _add(places.ravel(), weights, folds.size * sum(widths))
+            sums[name] = cells.reshape(folds.size, -1)
         totals = {name: x[:, None].repeat(count, axis=1) for name, x in totals.items()}
         constants = self.rows.constants or {}
         found = grid_values(sums, totals, widths, task.scheme, task.formulas, constants)
@@ -99,9 +101,11 @@ class Arrays(Windows):
             self.held.hstack(found, in_place=True)
 
     def codings(self) -> list[Feature]:
+        """Those that are left to joins."""
         return [feature for feature in super().codings() if feature.key.tokens]
 
     def _coded(self, features: Sequence[Feature]) -> list[pl.Series]:
+        """The rows' codes, by their numbers instead of a join."""
         numbers, plans, columns = self._number([f.key for f in features]), [], []
         for feature, own in zip(features, numbers, strict=True):
             number = pl.Series(_NUMBER, np.flatnonzero(own.examples >= 0))
