@@ -56,7 +56,7 @@ def _digest(data: Dataset) -> str:
     contents = blake2b()
     # The methods of a Series take a name such as "^a.*$" for a pattern.
     for column in (named.alias("") for named in data.frame):
-        if column.dtype == pl.Categorical:
+        if isinstance(column.dtype, pl.Categorical):
             column = column.cast(pl.String)
         if column.dtype != pl.Object:
             contents.update(column.hash().to_numpy().tobytes())

@@ -80,7 +80,7 @@ def resolve_bins(
             "monotonic and special take no covariates, whose slopes would move each bin's mean. "
             "Use ordered=, or leave them out."
         )
-    factors = [c for c in others if c in columns or schema[c] in (*TEXT, pl.Null)]
+    factors = [c for c in others if c in columns or schema[c] in TEXT or schema[c] == pl.Null]
     numbers = [column for column in others if column not in factors]
     keys = {feature.key.name: feature.key for feature in request.features}
     return BinRequest(options, keys, ranked, cut, outcome, weight, numbers, factors)

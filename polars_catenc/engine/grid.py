@@ -35,8 +35,9 @@ class Kernels(NamedTuple):
 
 @lru_cache(64)
 def kernels(formulas: Formulas) -> Kernels | None:
-    """None if the formulas need more than arithmetic on sums."""
-    if formulas.solutions or formulas.aggregates:
+    """Only for our own formulas of sums, which are known to treat NaN and null alike."""
+    ours = all(type(x.formula).__module__.startswith("polars_catenc.") for x in formulas.parts)
+    if formulas.solutions or formulas.aggregates or not ours:
         return None
     terms = {name: term for name, (term, _) in formulas.summaries(seen).items()}
     try:

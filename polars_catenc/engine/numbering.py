@@ -52,7 +52,10 @@ def by_hash(hashes: NDArray[np.uint64]) -> Numbering:
 
 def by_value(column: pl.Series) -> Numbering | None:
     """From the column's own numbers, if they span no more than its length."""
-    if not (column.dtype.is_integer() or column.dtype in _NUMBERED) or not column.count():
+    if (
+        not (column.dtype.is_integer() or column.dtype.base_type() in _NUMBERED)
+        or not column.count()
+    ):
         return None
     numbers = column.to_physical()
     low, high = int(numbers.min()), int(numbers.max())  # type: ignore[arg-type]

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+_TESTS = {"Gt", "GtEq", "Lt", "LtEq", "Eq", "NotEq", "And", "Or", "Not", "IsNotNan"}
+_NULL_IS_NOT_NAN = {"NotEq", "Not", "IsNotNan", "Generic"}
+
 
 class Untranslatable(Exception):
     """An expression holds more than arithmetic."""
@@ -25,6 +28,7 @@ class Program:
 
     def __init__(self, inputs: Sequence[str], stages: Sequence[Mapping[str, pl.Expr]]) -> None:
         self.inputs, self._places = inputs, dict[Step, int]()
+        self._tests, self._nullable = set[int](), set[int]()
         self._columns = {name: self._add("input", i) for i, name in enumerate(inputs)}
         for stage in stages:
             trees = {name: json.loads(x.meta.serialize(format="json")) for name, x in stage.items()}
@@ -44,7 +48,18 @@ class Program:
     def _add(self, operation: str, *operands: Any) -> int:
         if operation not in _PYTHON:
             raise Untranslatable(operation)
-        return self._places.setdefault(Step(operation, operands), len(self._places))
+        place = self._places.setdefault(Step(operation, operands), len(self._places))
+        if operation in _TESTS:
+            self._tests.add(place)
+        if operation in ("And", "Or", "Not") and not self._tests.issuperset(operands):
+            raise Untranslatable("operations on bits")
+        if operation == "constant" and math.isnan(operands[0]):
+            self._nullable.add(place)
+        elif operation not in ("input", "constant") and self._nullable.intersection(operands):
+            if operation in _NULL_IS_NOT_NAN:
+                raise Untranslatable(f"{operation} of a value that may be null")
+            self._nullable.add(place)
+        return place
 
     def _read(self, tree: Any) -> int:
         match tree:
@@ -57,8 +72,12 @@ class Program:
                 if "Null" in value or isinstance(number, int | float):
                     return self._add("constant", math.nan if "Null" in value else float(number))
             case {
-                "BinaryExpr": {"left": {"Function": {"function": {"Boolean": "IsNotNan"}}} as left}
-            }:
+                "BinaryExpr": {
+                    "left": {"Function": {"function": {"Boolean": "IsNotNan"}, "input": x}} as left,
+                    "op": "Or",
+                    "right": {"Function": {"function": {"Boolean": "IsNull"}, "input": same}},
+                }
+            } if x == same:
                 # This is how `fill_nan` begins, and its test for null must not match NaN.
                 return self._read(left)
             case {"BinaryExpr": {"left": left, "op": operation, "right": right}}:
@@ -84,6 +103,9 @@ class Program:
             case _:
                 raise Untranslatable(next(iter(function)))
         result, *others = operands
+        # These pass over a null, which as NaN they would pass on.
+        if self._nullable.intersection(others if "Clip" in function else operands):
+            raise Untranslatable(f"{next(iter(function))} of a value that may be null")
         for name, other in zip(names, others, strict=True):
             result = self._add(name, result, other)
         return result

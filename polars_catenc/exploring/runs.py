@@ -67,7 +67,7 @@ class Runner:
 
 def _as_numbers(column: pl.Series) -> Floats:
     """Finite numbers that are equal where the values are."""
-    if column.dtype in (pl.Categorical, pl.Enum):
+    if column.dtype.base_type() in (pl.Categorical, pl.Enum):
         column = column.cast(pl.String)
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         column = column.hash()

@@ -1,13 +1,21 @@
 """Values of different types as one level, without losing a digit."""
 
 from collections.abc import Collection
+from typing import Any
 
 import polars as pl
 
 from polars_catenc.errors import SchemaError, checked
 
-CODED = (pl.Categorical, pl.Enum)
-TEXT = (pl.String, *CODED)
+
+class _Types(tuple[type[pl.DataType], ...]):
+    def __contains__(self, dtype: Any) -> bool:
+        # A Categorical with categories of its own does not equal `pl.Categorical`.
+        return super().__contains__(dtype.base_type())
+
+
+CODED = _Types([pl.Categorical, pl.Enum])
+TEXT = _Types([pl.String, *CODED])
 NARROW_FLOATS = (pl.Float32(), pl.Float16())
 
 

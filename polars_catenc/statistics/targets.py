@@ -23,7 +23,7 @@ def describe_target(
     if positive is not None and classes is not None:
         raise CatencError("Give positive= for a binary target or classes= for several, not both.")
     outcome, dtype = Outcome(name, weighted=False), source.schema[name]
-    if not (dtype.is_numeric() or dtype in (*TEXT, pl.Boolean, pl.Null)):
+    if not (dtype.is_numeric() or dtype in TEXT or dtype in (pl.Boolean, pl.Null)):
         raise SchemaError(f"The target {name!r} is {dtype}. Cast it to a number, Boolean or text.")
     if positive is not None:
         return replace(outcome, positive=_labels([positive], "positive", name, dtype)[0])

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import polars_catenc as catenc
 from polars_catenc.encoders.base import Formula
+from polars_catenc.engine import Program, Untranslatable
 from polars_catenc.engine.numbering import by_hash
 from tests.core.samples import same, sample
 
@@ -40,12 +41,48 @@ def test_a_frame_that_takes_blocks_and_threads():
 
 
 @dataclass(frozen=True, repr=False)
-class Rounded(Formula):
+class NotANumber(Formula):
     def encode(self, level, prior, learned):
-        return {"": level.mean.round(1)}
+        return {"": pl.when((level.mean - 0.5).sqrt() > 0.1).then(level.mean)}
 
 
-@pytest.mark.parametrize(("encoder", "folds"), [(Rounded(), 3), (catenc.Target("id"), 200)])
+@pytest.mark.parametrize(("encoder", "folds"), [(NotANumber(), 3), (catenc.Target("id"), 200)])
 def test_what_a_grid_cannot_do_falls_back_to_polars(encoder, folds):
     frame, options = sample(8_000), {"target": "y", "folds": folds}
     same(catenc.encode(frame, encoder, **options), catenc.encode(frame.lazy(), encoder, **options))
+
+
+def test_a_categorical_may_have_categories_of_its_own():
+    frame = sample().with_columns(label=pl.format("class {}", "y"))
+    own = frame.cast(dict.fromkeys(["x", "label"], pl.Categorical(pl.Categories("own"))))
+    encoders = [catenc.Target(), catenc.OneHot(suffix="_is")]
+    expected, fitted = catenc.fit_encode(frame, encoders, target="label")
+    for rows in (own, own.lazy()):
+        same(catenc.encode(rows, encoders, target="label").drop("label"), expected.drop("label"))
+        same(fitted.transform(rows).drop("label"), fitted.transform(frame).drop("label"))
+
+
+SOME = pl.when(pl.col("a") > 4).then("a")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        pl.sum_horizontal(SOME, "a"),
+        pl.col("a").cast(pl.Int64) & 1,
+        pl.col("a").clip(SOME),
+        SOME != 0,
+        ~(SOME > 0),
+        SOME.fill_nan(7.0),
+        SOME**0,
+    ],
+    ids=str,
+)
+def test_arithmetic_that_would_differ_from_polars_is_refused(value):
+    with pytest.raises(Untranslatable):
+        Program(["a"], [{"value": value}])
+
+
+def test_a_test_for_nan_keeps_what_it_is_joined_with():
+    value = pl.when(pl.col("a").is_not_nan() & (pl.col("a") > 4)).then("a").otherwise(99.0)
+    assert Program(["a"], [{"value": value}]).as_function()(1.0) == (99.0,)

@@ -21,8 +21,8 @@ from polars_catenc.matrices import Floats, Integers
 from polars_catenc.sources import AnyFrame, Source, collect
 
 # With many folds, most levels have no row in most of them, and a grid would be mostly empty.
-_MOST_CELLS_A_ROW = 10
-_SMALL_GRID = 1_000_000
+_MOST_CELLS_A_ROW = 8
+_SMALL_GRID = 3_000_000
 _NUMBER = "number"
 
 
@@ -56,7 +56,8 @@ class Arrays(Windows):
             folds = by_value(column) or by_hash(column.hash().to_numpy())
         parts = task.batches(self.source)
         widths = _in_threads(lambda x: sum(own.size for own in self._number(x.keys)), parts)
-        most = max(_MOST_CELLS_A_ROW * rows.height * len(parts[0].keys), _SMALL_GRID)
+        small = _SMALL_GRID // len(task.formulas.sums)
+        most = max(_MOST_CELLS_A_ROW * rows.height * len(parts[0].keys), small)
         if kernels(task.formulas) is None or folds.size * max(widths) > most:
             super().add_sums(task)
             return
