@@ -24,6 +24,9 @@ CALLS = {
 ENCODERS = {
     "`min_count`": catenc.Target(min_count=10),
     "`parents`": catenc.Target(parents={"city": "country", "product": ["brand", "category"]}),
+    "`Quantile`": catenc.Quantile(),
+    "`Joint`": catenc.Joint(["channel", "city", "shop"]),
+    "`Relative`": catenc.Relative(of="weight"),
     "`Bayesian` draws": catenc.Bayesian(dist="bernoulli", sample=True),
 }
 
@@ -34,6 +37,10 @@ def run():
     peer = seconds(peers.scikit_learn(keys))
     jobs = {name: (catenc.Target(), options) for name, options in CALLS.items()}
     for name, (encoder, options) in (jobs | {n: (e, {}) for n, e in ENCODERS.items()}).items():
-        ours = seconds(interfaces(frame, encoder, **options)["LazyFrame"], 1.5)
-        beside = f"scikit-learn's defaults {duration(peer)}"
-        report(f"{name}, {ROWS:,} × 8", duration(ours), beside, f"{peer / ours:.1f}×")
+        ours = {kind: seconds(x, 0.5) for kind, x in interfaces(frame, encoder, **options).items()}
+        report(
+            f"{name}, {ROWS:,} × 8",
+            "<br>".join(f"{kind} {duration(time)}" for kind, time in ours.items()),
+            f"scikit-learn's defaults {duration(peer)}",
+            ", ".join(f"{peer / time:.1f}×" for time in ours.values()),
+        )

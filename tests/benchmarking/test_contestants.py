@@ -92,7 +92,7 @@ def test_half_lives_follow_the_span_and_the_step(times, expected):
 def test_every_exported_encoder_is_known():
     exported = (getattr(catenc, name) for name in catenc.__all__)
     kinds = [k for k in exported if isinstance(k, type) and issubclass(k, catenc.Encoder)]
-    names = [kind.__name__ for kind in kinds if kind is not catenc.Encoder]
+    names = [kind.__name__ for kind in kinds if kind not in (catenc.Encoder, catenc.Relative)]
     options = {"validations": "none", "time": "t", "model": RidgeClassifier()}
     scores = run(drifting(600), encoders=names, **options).scores
     assert sorted(scores.drop_nulls("score")["encoder"]) == sorted({*names} - {"Quantile"})

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.test_docs import blocks as python_blocks
+
 ROOT = Path(__file__).parents[2]
 CATENC = 'catenc() { python -m polars_catenc.cli "$@"; }'
 
@@ -28,7 +30,9 @@ def free_port():
 def test_shell_examples_run(page, written, tmp_path):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     blocks = re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    script = "\n".join([CATENC, *blocks]).replace("8786", free_port())
+    # The Python on a page writes the files that its commands read.
+    (tmp_path / "page.py").write_text("\n".join(python_blocks(ROOT / "docs" / page)))
+    script = "\n".join([CATENC, "python page.py", *blocks]).replace("8786", free_port())
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)}
     with subprocess.Popen(

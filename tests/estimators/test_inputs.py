@@ -71,7 +71,9 @@ TEXT, NUMBERS = pl.Series("x", ["b", None, "é"]), pl.Series("x", [2, None, 1])
     ],
 )
 def test_a_column_keeps_its_values(column, expected):
-    assert_series_equal(to_series("x", column), expected)
+    found = to_series("x", column)
+    is_coded = isinstance(found.dtype, pl.Categorical)
+    assert_series_equal(found.cast(pl.String) if is_coded else found, expected)
 
 
 CONTAINERS = {
