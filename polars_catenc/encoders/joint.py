@@ -14,7 +14,7 @@ from polars_catenc.statistics import Statistic
 from polars_catenc.statistics.base import NonBinary
 
 # Each step reads every term. With many, later steps no longer change how well the score predicts.
-_LEAST_STEPS, _TERM_STEPS = 10, 400
+_LEAST_STEPS, _TERM_STEPS = 10, 200
 
 
 @register

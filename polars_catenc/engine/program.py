@@ -70,7 +70,10 @@ class Program:
             case {"Literal": {"Dyn": value} | {"Scalar": value}}:
                 (number,) = value.values()
                 if "Null" in value or isinstance(number, int | float):
-                    return self._add("constant", math.nan if "Null" in value else float(number))
+                    place = self._add("constant", math.nan if "Null" in value else float(number))
+                    if isinstance(number, bool):
+                        self._tests.add(place)
+                    return place
             case {
                 "BinaryExpr": {
                     "left": {"Function": {"function": {"Boolean": "IsNotNan"}, "input": x}} as left,

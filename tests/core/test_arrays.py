@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 
 import polars_catenc as catenc
 from polars_catenc.encoders.base import Formula
-from polars_catenc.engine import Program, Untranslatable
+from polars_catenc.engine import Options, Program, Untranslatable, formulas_of, resolve
+from polars_catenc.engine.grid import kernels
 from polars_catenc.engine.numbering import by_hash
-from tests.core.samples import same, sample
+from polars_catenc.sources import Source
+from tests.core.samples import COUNTS, RUNNING, same, sample
 
 
 @given(
@@ -38,6 +40,13 @@ def test_a_frame_that_takes_blocks_and_threads():
     same(rows, catenc.encode(frame.lazy(), encoders, target="price"))
     new = frame.head(500)
     same(fitted.transform(new), catenc.encode(new.lazy(), encoders, target="price", fit_on=frame))
+
+
+@pytest.mark.parametrize("encoder", RUNNING + COUNTS, ids=repr)
+@pytest.mark.parametrize("classes", [None, [0, 1, 2]])
+def test_our_formulas_of_sums_run_on_arrays(encoder, classes):
+    request = resolve(Source(sample()), encoder, Options("y", classes=classes))
+    assert kernels(formulas_of(request, [0])) is not None
 
 
 @dataclass(frozen=True, repr=False)
