@@ -22,7 +22,7 @@ def frames():
 def run():
     for work, frame in frames():
         names = "LazyFrame", "DataFrame", "CatEncoder"
-        ours = workloads.interfaces(frame, catenc.Target(workloads.KEYS), names)
+        ours = workloads.interfaces(frame, catenc.Target(frame.drop(peers.TARGET).columns), names)
         if "Categorical" in work:
             X, y = peers.inputs(frame, "pandas")
             ours["from pandas"] = lambda X=X, y=y: CatEncoder().fit_transform(X, y)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import polars as pl
 
@@ -176,8 +176,10 @@ def _with_levels(encoder: Encoder, declared: dict[str, list[Any]], schema: pl.Sc
 
 
 def _small_codes(y: pl.Series) -> set[int] | None:
-    small = y.dtype.is_integer() and y.is_between(0, MOST_CLASS_CODES - 1).all()
-    return set(y.drop_nulls().unique()) if small else None
+    ends = {y.min(), y.max()} - {None} if y.dtype.is_integer() else None
+    if ends is None or not ends <= set(range(MOST_CLASS_CODES)):
+        return None
+    return cast(set[int], ends) if ends <= {0, 1} else set(y.drop_nulls().unique())
 
 
 def _still_averaged(earlier: set[int], y: pl.Series) -> set[int] | None:
