@@ -39,5 +39,5 @@ def measure(name):
 
 def run():
     if (datasets.FOLDER / "datasets.toml").exists():
-        for name in ("employee", "promotion", "adult", "open_payments"):
+        for name in ("employee", "kick", "promotion", "adult", "open_payments"):
             measure(name)
