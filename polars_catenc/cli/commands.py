@@ -17,6 +17,7 @@ from polars_catenc.cli.here import Here
 from polars_catenc.cli.progress import working
 from polars_catenc.cli.reading import Reading, check_output, is_same, reads_files, storage_options
 from polars_catenc.encoders.base import Encoder
+from polars_catenc.engine import Chooser, Options
 from polars_catenc.errors import CatencError
 from polars_catenc.files import write
 from polars_catenc.files.paths import suffix
@@ -109,7 +110,15 @@ def encode(
         data = data.with_roles([target, weight], [time, known_at])
         labels = data.labels(target, positive, classes)
         roles = _roles(target, weight, scheme)
-        encoders = _encoders(data, encoder, columns, roles)
+        # Choosing first leaves the numbers that no feature uses as they are written.
+        options = Options(folds=scheme, seed=seed, weight=weight, **labels)
+        encoders = [
+            chosen
+            for each in _encoders(data, encoder, columns, roles)
+            for chosen in (
+                place.choose(data, each, options) if isinstance(each, Chooser) else [each]
+            )
+        ]
         data = data.passing_through({*roles, *_read_by(encoders)}, place.format(rows))
         fitted = place.encode(
             data, encoders, rows, folds=scheme, seed=seed, weight=weight, **labels
@@ -388,10 +397,10 @@ def _encoders(
 
 
 def _read_by(encoders: Sequence[Any]) -> list[str]:
-    """The columns that these encode, their parents, and the numbers that they may use."""
+    """The columns that these encode, their parents, and the numbers that they average."""
     groups: list[Sequence[str]] = [names_of(key) for e in encoders for key in e.columns]
     groups += [p for e in encoders for p in (getattr(e, "parents", None) or {}).values()]
-    groups += [getattr(e, "others", None) or [*filter(None, [e.relative_of])] for e in encoders]
+    groups += [(e.relative_of,) for e in encoders if e.relative_of]
     return list(dict.fromkeys(name for group in groups for name in group))
 
 

@@ -12,9 +12,11 @@ from polars_catenc.cli.data import Data
 from polars_catenc.cli.progress import working
 from polars_catenc.cli.reading import STANDARD_OUTPUT, Reading, check_output
 from polars_catenc.encoders.base import Encoder
+from polars_catenc.engine import Chooser, Options
 from polars_catenc.errors import plain_errors
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.locations import Location
+from polars_catenc.sources import Source
 
 
 class Here:
@@ -31,6 +33,10 @@ class Here:
 
     def format(self, output: Location) -> str:
         return "csv" if output == STANDARD_OUTPUT else files.output_format(output)
+
+    def choose(self, data: Data, chooser: Chooser, options: Options) -> Sequence[Encoder]:
+        with working("Choosing"):
+            return chooser.choose(Source(data.scan()).settle(), options)
 
     def fit(self, data: Data, encoders: list[Encoder], **options: Any) -> FittedEncoder:
         with working("Fitting"):

@@ -10,8 +10,9 @@ from polars_catenc.cli.data import Data
 from polars_catenc.cli.progress import working
 from polars_catenc.cli.reading import STANDARD_OUTPUT, Reading
 from polars_catenc.cluster.output import check_destination
-from polars_catenc.cluster.parts import open_on_workers
+from polars_catenc.cluster.parts import Parts, open_on_workers
 from polars_catenc.encoders.base import Encoder
+from polars_catenc.engine import Chooser, Options
 from polars_catenc.errors import CatencError
 from polars_catenc.fitted.encoder import FittedEncoder
 from polars_catenc.locations import Location
@@ -35,6 +36,10 @@ class OnCluster:
 
     def format(self, output: Location) -> str:
         return files.output_format(f"part.{_ending(output)}")
+
+    def choose(self, data: Data, chooser: Chooser, options: Options) -> Sequence[Encoder]:
+        with working("Choosing on the cluster"):
+            return Parts.of(self.client, data.files).on_all_rows(chooser.choose, options)
 
     def fit(self, data: Data, encoders: list[Encoder], **options: Any) -> FittedEncoder:
         with working("Fitting on the cluster"):

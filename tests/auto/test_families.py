@@ -242,10 +242,14 @@ def test_every_interface_tries_the_numbers(tmp_path):
     estimator = CatEncoder(catenc.Auto()).fit(frame.drop("y"), frame["y"])
     assert name in estimator.get_feature_names_out()
     assert name in frame.catenc.auto_encode("product", others="price", target="y")
-    frame.with_columns(product="p" + pl.col("product")).write_csv(tmp_path / "in.csv")
+    frame.with_columns(product="p" + pl.col("product"), fee=pl.lit("1.50")).write_csv(
+        tmp_path / "in.csv"
+    )
     command = ["encode", tmp_path / "in.csv", "-t", "y", "-e", "auto", "-o", tmp_path / "out.csv"]
     app([*map(str, command)], standalone_mode=False)
-    assert name in pl.read_csv(tmp_path / "out.csv")
+    written = pl.read_csv(tmp_path / "out.csv", infer_schema=False)
+    assert name in written
+    assert set(written["fee"]) == {"1.50"}
     autos = {"with": catenc.Auto(), "without": catenc.Auto(without="numbers")}
     result = catenc.benchmark(frame, target="y", encoders=autos, validations="single")
     scores = dict(result.scores.select("encoder", "score").rows())
