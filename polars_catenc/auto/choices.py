@@ -122,7 +122,7 @@ class _Choosing:
         if "half_lives" not in auto.without:
             yield from families.half_lives(sample, self._keys)
         yield from self._numbers_as_levels(keys)
-        if fractions := auto.dtype is None or auto.dtype.is_float():
+        if auto.keeps_fractions:
             yield from families.relative_numbers(sample, self._columns, self._numbers)
         if "text" not in auto.without:
             yield from families.text(sample, self._columns, self._lists)
@@ -130,7 +130,7 @@ class _Choosing:
             yield from families.whole_row(sample, self._columns)
         # A joint model has no policies, and so could not keep the user's.
         plain = (auto.min_count, auto.unseen, auto.missing) == (None, "prior", "level")
-        if "joint" not in auto.without and plain and fractions:
+        if "joint" not in auto.without and plain and auto.keeps_fractions:
             yield from families.joint_model(sample, keys)
 
     def _numbers_as_levels(self, core: list[Combination]) -> Iterator[Family]:

@@ -161,9 +161,8 @@ class Sample:
     ) -> Iterator[list[Floats]]:
         """For each split and response, a model's columns, which no held-out label has entered."""
         if self.time:
-            yield from [self._by_response(self._encode(self._rows, encoders, self.time))] * len(
-                splits
-            )
+            found = self._by_response(self._encode(self._rows, encoders, self.time))
+            yield from [found] * len(splits)
             return
         # These folds are dealt afresh, so that they do not follow the splits.
         fold = KFold(_FOLDS).deal(pl.row_index(), self._seed, 1)

@@ -99,6 +99,14 @@ class Encoder:
             raise CatencError(f"dtype must be numeric or Boolean, not {self.dtype}.")
 
     @property
+    def keeps_fractions(self) -> bool:
+        return self.dtype is None or self.dtype.is_float()
+
+    def _require_fractions(self) -> None:
+        if not self.keeps_fractions:
+            raise CatencError(f"{self.name} gives fractions, so dtype cannot be {self.dtype}.")
+
+    @property
     def name(self) -> str:
         return type(self).__name__
 
@@ -345,8 +353,7 @@ class Linear(Formula):
         object.__setattr__(self, "terms", tuple(map(tuple, self.terms)))
         if (self.min_count, self.unseen, self.missing) != (None, "prior", "level"):
             raise CatencError(f"{self.name} takes any row, and so no min_count, unseen or missing.")
-        if self.dtype is not None and not self.dtype.is_float():
-            raise CatencError(f"{self.name} gives fractions, so dtype cannot be {self.dtype}.")
+        self._require_fractions()
 
     def for_columns(
         self, keys: Sequence[tuple[str, ...]], schema: pl.Schema, reserved: set[str]

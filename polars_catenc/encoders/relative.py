@@ -35,8 +35,7 @@ class Relative(Formula):
         super().__post_init__()
         if not (self.of and isinstance(self.of, str)):
             raise CatencError("Relative needs the name of one numeric column. Give it as of=.")
-        if self.dtype is not None and not self.dtype.is_float():
-            raise CatencError(f"Relative gives fractions, so dtype cannot be {self.dtype}.")
+        self._require_fractions()
 
     @property
     def relative_of(self) -> str:

@@ -8,9 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polars_catenc.hashing import GOLDEN
+from polars_catenc.keys import CODED
 from polars_catenc.matrices import Array, Integers
 
-_NUMBERED = (pl.Categorical, pl.Enum, pl.Boolean, pl.Date)
 # Numbers of which this share have rows are used as they are.
 _FULL = 0.7
 # Sorting so few rows is faster than a table.
@@ -52,10 +52,9 @@ def by_hash(hashes: NDArray[np.uint64]) -> Numbering:
 
 def by_value(column: pl.Series) -> Numbering | None:
     """From the column's own numbers, if they span no more than its length."""
-    if (
-        not (column.dtype.is_integer() or column.dtype.base_type() in _NUMBERED)
-        or not column.count()
-    ):
+    dtype = column.dtype
+    numbered = dtype.is_integer() or dtype in CODED or dtype in (pl.Boolean, pl.Date)
+    if not (numbered and column.count()):
         return None
     numbers = column.to_physical()
     low, high = int(numbers.min()), int(numbers.max())  # type: ignore[arg-type]

@@ -14,12 +14,12 @@ from polars_catenc.matrices import Array, Floats, Integers
 
 def solve(cells: pl.DataFrame, wanted: Mapping[str, tuple[Part, int]]) -> pl.DataFrame:
     solutions = {name: np.zeros(cells.height) for name in wanted}
+    terms = {x.formula.terms for x, _ in wanted.values() if isinstance(x.formula, Linear)}
     for table in cells.with_row_index("index").partition_by(SLOT):
         _, first, levels = np.unique(table[LEVEL].to_numpy(), True, True)
         folds, places = table[FOLD].to_numpy(), table["index"].to_numpy()
         names = table[SHOWN][first].struct.unnest() if SHOWN in table else None
-        terms = (getattr(part.formula, "terms", None) for part, _ in wanted.values())
-        codes = {x: term_codes(names, x) for x in set(terms) if x and names is not None}
+        codes = {x: term_codes(names, x) for x in terms if names is not None}
         for own in (folds == fold for fold in np.unique(folds)):
             for name, (part, index) in wanted.items():
                 sums = {s: table[total(s)].to_numpy()[first] for s in part.outcome.statistics}

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from polars_catenc.errors import CatencError, DataError, plain_errors, require_columns
+from polars_catenc.keys import CODED
 from polars_catenc.matrices import Floats
 from polars_catenc.sources import Source
 
@@ -67,7 +68,7 @@ class Runner:
 
 def _as_numbers(column: pl.Series) -> Floats:
     """Finite numbers that are equal where the values are."""
-    if column.dtype.base_type() in (pl.Categorical, pl.Enum):
+    if column.dtype in CODED:
         column = column.cast(pl.String)
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         column = column.hash()

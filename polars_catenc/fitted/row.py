@@ -101,7 +101,8 @@ class RowEncoder:
         """Where each output is among the row's values followed by all the features' values."""
         state = self._state
         for key in state.request.slots:
-            require_columns([*key.columns, *state.request.measures], row, "column")
+            require_columns(key.columns, row, "column")
+        require_columns(state.request.measures, row, "column")
         places = iter(range(len(row) + sum(map(len, state.names.values()))))
         columns = {name: next(places) for name in row}
         outputs = [{name: next(places) for name in names} for names in state.names.values()]

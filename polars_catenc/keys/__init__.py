@@ -3,6 +3,7 @@
 from polars_catenc.keys.cuts import EDGE, Cut
 from polars_catenc.keys.key import Key, fingerprint
 from polars_catenc.keys.levels import (
+    CODED,
     NARROW_FLOATS,
     TEXT,
     canonical,

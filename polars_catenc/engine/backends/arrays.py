@@ -49,6 +49,9 @@ class Arrays(Windows):
         return [known[key] for key in keys]
 
     def add_sums(self, task: Task) -> None:
+        if kernels(task.formulas) is None:
+            super().add_sums(task)
+            return
         rows = self.held.with_columns(hidden) if (hidden := task.hidden(self.rows)) else self.held
         folds = Numbering(np.zeros(rows.height, np.intp), 1)
         if task.fold_column:
@@ -58,7 +61,7 @@ class Arrays(Windows):
         widths = _in_threads(lambda x: sum(own.size for own in self._number(x.keys)), parts)
         small = _SMALL_GRID // len(task.formulas.sums)
         most = max(_MOST_CELLS_A_ROW * rows.height * len(parts[0].keys), small)
-        if kernels(task.formulas) is None or folds.size * max(widths) > most:
+        if folds.size * max(widths) > most:
             super().add_sums(task)
             return
         inputs = {
